@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Numba lives only here, and nothing here knows the rest of nnflow."""

@@ -1,0 +1,87 @@
+"""Use every core without letting their number change a result.
+
+Multi-threaded BLAS rounds differently for each thread count, so BLAS is held to one thread, and
+work is cut into blocks that do not depend on the machine.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def blocks(rows: int, size: int) -> list[slice]:
+    """Cut `rows` into runs of `size`."""
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`work` on each item, in threads; the results come in order."""
+    items = list(items)
+    if len(items) < 2 or cores() == 1:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(min(cores(), len(items)))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _OneBlasThread:
+    """A context that any number of threads may be in at once."""
+
+    # A BLAS that loads late, as SciPy's does under Numba, reads this as it loads.
+    VARIABLE = "OPENBLAS_NUM_THREADS"
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.modules = 0
+        self.libraries: list[Any] = []
+        self.counts: list[int] = []
+        self.setting: str | None = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.holders += 1
+            if self.holders == 1:
+                self.counts = [library.get_num_threads() for library in self._loaded()]
+                for library in self.libraries:
+                    library.set_num_threads(1)
+                self.setting = os.environ.get(self.VARIABLE)
+                os.environ[self.VARIABLE] = "1"
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if self.holders == 0:
+                for library in self._loaded():
+                    library.set_num_threads(max(self.counts, default=1))
+                if self.setting is None:
+                    os.environ.pop(self.VARIABLE, None)
+                else:
+                    os.environ[self.VARIABLE] = self.setting
+
+    def _loaded(self) -> list[Any]:
+        # Searching takes milliseconds, and only an import can bring a new library.
+        if self.modules != len(sys.modules):
+            self.libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+            self.modules = len(sys.modules)
+        return self.libraries
+
+
+one_blas_thread = _OneBlasThread()
