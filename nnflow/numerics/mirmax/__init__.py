@@ -1,0 +1,1 @@
+"""MIR-max (after Walley and O'Connor): classes by mutual information, then a map of them."""

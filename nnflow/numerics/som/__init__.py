@@ -1,0 +1,1 @@
+"""The self-organising map (Kohonen). Inputs are (rows, inputs), with NaN for a missing value."""
