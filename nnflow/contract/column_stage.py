@@ -1,0 +1,118 @@
+"""The base of most stages: NumPy for one column, and the engine does the rest."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from nnflow.contract.context import Context, State
+from nnflow.contract.errors import NnflowError
+from nnflow.contract.schema import Column, Kind, Schema, Source
+from nnflow.contract.selector import Selector
+from nnflow.contract.stage import Stage
+from nnflow.contract.table import Table
+from nnflow.contract.values import Values
+
+
+class ColumnStage(Stage):
+    """Treats each selected column by itself.
+
+    Write `forward(x, **learned)`; `learn(x)`, which returns those keywords, if there is something
+    to learn; and `backward(y, **learned)` if it may be used on a target. `x` is a NumPy array, 1-D
+    for a number and 2-D for a vector or image, or `Categories` for a category.
+
+    A stage that needs other columns, a name or the context overrides the `..._column` methods.
+    """
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("number",)
+    columnwise: ClassVar[bool] = True
+    makes: ClassVar[Kind | None] = None
+    """The kind that `forward` returns, if not the kind it was given."""
+
+    columns: Selector = Field(
+        default=Selector(), description="The columns to work on; by default every input it handles."
+    )
+
+    if TYPE_CHECKING:  # their keywords differ from stage to stage
+
+        def learn(self, *args: Any, **kwargs: Any) -> State: ...
+        def forward(self, *args: Any, **kwargs: Any) -> Values: ...
+        def backward(self, *args: Any, **kwargs: Any) -> Values: ...
+
+    def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
+        kind = self.makes or column.kind
+        code = column.code if kind == column.kind else None
+        yield Column(column.name, kind, column.role, code), Source((column.name,))
+
+    def fit_column(self, train: Table, name: str, ctx: Context) -> State:
+        return self.learn(self.read(train, name)) if hasattr(self, "learn") else {}
+
+    def apply_column(
+        self, table: Table, name: str, learned: State, ctx: Context
+    ) -> Mapping[str, Values]:
+        result = self.forward(self.read(table, name), **learned)
+        return {name: self._shaped(result, table, name)}
+
+    def invert_column(
+        self, predictions: Table, before: Table, name: str, learned: State
+    ) -> Mapping[str, Values]:
+        return {name: self.backward(self.read(predictions, name), **learned)}
+
+    def read(self, table: Table, name: str) -> Any:
+        kind = table.schema[name].kind
+        if kind == "category":
+            return table.categories(name)
+        return table.times(name) if kind == "time" else table.numbers(name)
+
+    def _shaped(self, result: Any, table: Table, name: str) -> Values:
+        if self.makes is None and table.schema[name].kind == "image":
+            return result.reshape(len(table), *table.images(name).shape)
+        return result
+
+    def plan(self, schema: Schema) -> Schema:
+        return schema.with_columns(
+            written for name in self.columns for written in self.plan_column(schema[name])
+        )
+
+    def fit(self, train: Table, ctx: Context) -> State:
+        return {name: _about(name, self.fit_column, train, name, ctx) for name in self.columns}
+
+    def apply(self, table: Table, state: State, ctx: Context) -> Table:
+        written: dict[str, Values] = {}
+        for done, name in enumerate(self.columns):
+            ctx.progress(done, len(self.columns))
+            written |= _about(name, self.apply_column, table, name, state[name], ctx)
+        return table.with_columns(written)
+
+    def invert(self, predictions: Table, before: Table, state: State) -> Table:
+        written: dict[str, Values] = {}
+        for name in predictions.schema.names():
+            if name in state:
+                written |= self.invert_column(predictions, before, name, state[name])
+        return predictions.with_columns(written)
+
+    @property
+    def learns(self) -> bool:
+        return hasattr(self, "learn") or any(
+            self.overrides(method, ColumnStage) for method in ("fit_column", "fit")
+        )
+
+    @property
+    def invertible(self) -> bool:
+        return hasattr(self, "backward") or any(
+            self.overrides(method, ColumnStage) for method in ("invert_column", "invert")
+        )
+
+    def handles(self, column: Column) -> bool:
+        # A code's units are as they should be, and one-hot ones would cost rows times categories.
+        return column.kind in self.kinds and column.code is None
+
+
+def _about(name: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Run `work`, and put the column's name into any error that lacks it."""
+    try:
+        return work(*arguments)
+    except NnflowError as error:
+        if f'"{name}"' not in str(error):
+            error.args = (f'Column "{name}": {error}',)
+        raise

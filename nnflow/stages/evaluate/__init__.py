@@ -1,0 +1,1 @@
+"""Metrics for each split and target, in original units."""

@@ -1,0 +1,1 @@
+"""Stages that follow a trainer, and take away what it does not need."""
