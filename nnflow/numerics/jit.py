@@ -1,26 +1,83 @@
 """The one way that nnflow compiles a function."""
 
+import hashlib
 import logging
+import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_DEFAULTS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
     """Compile on the first call, keep the machine code on disk, and run without the GIL."""
 
     def compiled(function: F) -> F:
-        settings = {"nogil": True, "error_model": "numpy", **options}
-        try:
-            return cast(F, numba.njit(cache=True, **settings)(function))
-        except RuntimeError:  # neither the install nor the home folder can be written
-            return cast(F, numba.njit(**settings)(function))
+        dispatcher = numba.njit(**_DEFAULTS | options)(function)
+        # Raised when no folder can be written, or the function is in no importable module.
+        with suppress(RuntimeError, KeyError):
+            dispatcher._cache = _Cache(function, allocates=options.get("_nrt", True))
+        return cast(F, dispatcher)
 
     return compiled
+
+
+def inner(**options: Any) -> Callable[[F], F]:
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    It needs no entry from Python and counts no references, so it compiles and runs sooner.
+    """
+    settings = _DEFAULTS | {"no_cpython_wrapper": True, "_nrt": False} | options
+    return cast(Callable[[F], F], numba.njit(**settings))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, made to notice edits in imported files and to load without the compiler."""
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self.allocates = allocates
+        self._cache_file = caching.IndexDataCacheFile(
+            self.cache_path, self._impl.filename_base, _stamp(function.__module__)
+        )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, which takes ten times as long.
+        if self.allocates:
+            rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+@cache
+def _stamp(name: str) -> str:
+    """A hash of a module and of all that it takes, by `from ... import`, from its own package."""
+    module = sys.modules[name]
+    source = Path(module.__file__ or "").read_text(encoding="utf-8")
+    imported = set()
+    for origin, names in _IMPORT.findall(source):
+        origin = resolve_name(origin, module.__package__)
+        if origin.partition(".")[0] == name.partition(".")[0]:
+            imported |= {origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", names))}
+    # A package's __init__ is left out, since it imports its modules in turn.
+    files = [m for m in sorted(imported) if m in sys.modules and not _is_package(m)]
+    return hashlib.sha256("".join([source, *map(_stamp, files)]).encode()).hexdigest()
+
+
+def _is_package(name: str) -> bool:
+    return hasattr(sys.modules[name], "__path__")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

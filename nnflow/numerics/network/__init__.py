@@ -1,0 +1,1 @@
+"""Layered networks, and the parts that every gradient learner shares."""

@@ -1,0 +1,80 @@
+"""Rules that turn a gradient into a change of weights."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nnflow.numerics.jit import inner
+from nnflow.numerics.network.lanes import LANES, absolute, filled, if_above, load, sqrt, store
+
+ADAM, SGD, RPROP = range(3)
+OPTIMIZERS = {"adam": ADAM, "sgd": SGD, "rprop": RPROP}
+
+_SQUARES = 0.999  # how much of its mean squared gradient Adam keeps at each step
+_TINY = 1e-25  # a moment left to decay below this would turn denormal, which is slow
+
+Floats = NDArray[np.float32]
+
+
+class Rule(NamedTuple):
+    """An optimizer's settings. All but `kind` must be floats, or the kernels compile again."""
+
+    kind: int
+    rate: float  # RPROP's first step
+    fall: float  # taken from the rate at each step
+    momentum: float  # for Adam, how much of its mean gradient it keeps
+    decay: float  # each step takes rate * decay of a weight, apart from the gradient
+
+
+@inner()
+def pace(rule: Rule, step: int) -> tuple[float, float]:
+    """The size of step number `step` (from 0), and the share of a weight that decay leaves."""
+    rate = rule.rate - rule.fall * step
+    kept = 1 - rate * rule.decay
+    if rule.kind == ADAM and step < 20_000:  # until then, its means still lean towards zero
+        rate *= math.sqrt(1 - _SQUARES ** (step + 1.0)) / (1 - rule.momentum ** (step + 1.0))
+    return rate, kept
+
+
+@inner()
+def update(
+    rule: Rule,
+    rate: float,
+    kept: float,
+    weights: Floats,
+    memory: Floats,
+    alive: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Move `weights[start:stop]`, a whole number of lanes, and clear their gradient.
+
+    `rate` and `kept` come from `pace`. `memory` is (3, weights) and starts as zeros: the first row
+    is the gradient, and the other two are the rule's own. Weights are multiplied by `alive`,
+    unless it is empty, which holds the pruned ones at zero.
+    """
+    size = memory.shape[1]
+    for at in range(start, stop, LANES):
+        gradient, first = load(memory, at), load(memory, size + at)
+        if rule.kind == ADAM:
+            first = first * rule.momentum + gradient * (1 - rule.momentum)
+            second = load(memory, 2 * size + at) * _SQUARES + gradient * gradient * (1 - _SQUARES)
+            store(memory, 2 * size + at, second + _TINY)
+            change = first * rate / (sqrt(second) + 1e-9)
+        elif rule.kind == SGD:
+            first = first * rule.momentum + gradient
+            change = first * rate
+        else:  # iRPROP-: a step grows while the sign holds; when it turns, shrink it and wait
+            step, agreement = load(memory, 2 * size + at), first * gradient
+            step = if_above(step, 0, step, rule.rate)
+            step = step * if_above(agreement, 0, 1.2, if_above(0, agreement, 0.5, 1))
+            step = if_above(step, 50, 50, if_above(step, 1e-6, step, 1e-6))
+            store(memory, 2 * size + at, step)
+            first = if_above(0, agreement, 0, gradient)
+            change = step * if_above(first, 0, 1, if_above(0, first, -1, 0))
+        store(memory, at, filled(0))
+        store(memory, size + at, if_above(_TINY, absolute(first), 0, first))
+        moved = load(weights, at) * kept - change
+        store(weights, at, moved * load(alive, at) if len(alive) else moved)
