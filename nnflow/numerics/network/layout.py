@@ -5,6 +5,7 @@ first layer, a row for each category of each one-hot column follows those of the
 Kernels take all layers in one flat array, with rows padded by zeros.
 """
 
+import operator
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -65,9 +66,11 @@ class Layout:
         activation: str,
         targets: Sequence[tuple[int, str, str]],
     ) -> None:
-        counts = [count for count, _ in onehots]
+        counts = [operator.index(count) for count, _ in onehots]
+        targets = [(operator.index(width), output, loss) for width, output, loss in targets]
+        self.inputs = dense, counts
         self.dense, self.outputs = dense, sum(width for width, _, _ in targets)
-        if min(dense, *counts, 0) < 0 or min([*hidden, self.outputs]) < 1:
+        if min([dense, *counts]) < 0 or min([*hidden, self.outputs]) < 1:
             raise ValueError("every layer needs a unit")
         sizes = [dense, *hidden, self.outputs]
         self.shapes = [(1 + inputs, units) for inputs, units in pairwise(sizes)]

@@ -25,7 +25,7 @@ class Diverged(ArithmeticError):
 
 @dataclass
 class Curve:
-    """The loss at each epoch, and when to stop. With no rows held out, the training loss decides."""
+    """The loss at each epoch, and when to stop. With no rows held out, training loss decides."""
 
     patience: int | None
     train: list[float] = field(default_factory=list)
@@ -75,14 +75,14 @@ def train(
     shares: Sequence[tuple[Indices, Indices]],
     settings: Settings,
     rngs: Sequence[np.random.Generator],
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Callable[[float, float], None] = lambda *_: None,
     alive: Floats | None = None,
     validation: Rows | None = None,
 ) -> list[Curve]:
     """Train each member in place. Its share is the rows to learn from and the rows to stop on.
 
     The latter are rows of `validation`, if that is given. `alive` is like `network.members`, with
-    0 for each weight to hold at zero. `progress` is told the share of the work that is done.
+    0 for each weight to hold at zero. `progress` is told how much is done, out of how much.
     """
     count = len(network.members)
     curves, done = [Curve(settings.patience) for _ in range(count)], [0.0] * count
@@ -110,7 +110,7 @@ def train(
     while waiting:
         end = time.monotonic() + _TURN
         parallel(lambda end: _work(waiting, end), [end] * min(cores(), len(waiting)))
-        progress(sum(done) / count)
+        progress(sum(done), count)
     return curves
 
 

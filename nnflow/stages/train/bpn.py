@@ -1,0 +1,182 @@
+"""The back-propagation network."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from nnflow.contract import (
+    Block,
+    Column,
+    Context,
+    DataError,
+    Examples,
+    Floats,
+    Inputs,
+    Schema,
+    SpecError,
+    State,
+    Table,
+    Values,
+    limits,
+)
+from nnflow.stages.train import feedforward
+from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
+from nnflow.stages.train.outputs import Loss, Output, heads, scaling
+
+Indices = NDArray[np.int64]
+
+
+class Bpn(GradientLearner):
+    """Train a feed-forward network by back-propagation.
+
+    A category target gets an output for each class. A number gets a linear output, and is
+    standardised for it. Several targets share the hidden layers, and a row needs only one of them.
+
+        {use: train.bpn, hidden: [64, 32], dropout: 0.1}
+    """
+
+    hidden: list[Annotated[int, Field(ge=1, le=100_000)]] = Field(
+        default=[64], max_length=100, description="The units in each hidden layer; `[]` is linear."
+    )
+    activation: Literal["relu", "logistic", "tanh"] = Field(
+        default="relu", description="What the hidden units do with their sums."
+    )
+    output: Output = Field(
+        default="auto",
+        description="The output units. `auto` is linear for numbers, softmax for classes, and "
+        "logistic for bits, null patterns and targets of 0.1 and 0.9.",
+    )
+    loss: Loss = Field(
+        default="auto",
+        description="`auto` is squared error for numbers and linear outputs, else cross-entropy.",
+    )
+    dropout: float = Field(
+        default=0.0, ge=0, le=0.95, description="The share of hidden units left out for each row."
+    )
+    init_scale: Positive | None = Field(
+        default=None,
+        description="Weights start within plus and minus this; by default it suits each layer.",
+    )
+    ensemble: int = Field(
+        default=1, ge=1, le=1000, description="Train so many networks and average their outputs."
+    )
+    stop_on: Literal["validation", "folds"] = Field(
+        default="validation",
+        description="With `folds`, each network sets aside its own share of the training rows "
+        "(1 / `ensemble`, and at most a fifth) to stop on, and validation rows are not used.",
+    )
+    threshold: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="When a target's strongest output is under this, `T_rejected` is true and the "
+        "row counts as wrong.",
+    )
+    multilabel: bool = Field(
+        default=False, description="Judge each output by itself, so that several may be on."
+    )
+
+    partial_targets: ClassVar[bool] = True
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if (self.output, self.loss) == ("linear", "cross_entropy"):
+            raise ValueError("cross_entropy needs logistic or softmax outputs, not linear ones")
+        if self.multilabel and self.output == "softmax":
+            raise ValueError("softmax outputs compete, so they cannot be `multilabel`")
+        if self.stop_on == "folds" and self.patience is None:
+            raise ValueError("`stop_on: folds` sets rows aside to stop on, so it needs `patience`")
+        return self
+
+    def prediction_columns(self, schema: Schema) -> Iterable[Column]:
+        yield from super().prediction_columns(schema)
+        if self.threshold is not None:
+            if not (columns := feedforward.rejection_columns(schema)):
+                raise SpecError(
+                    "`threshold` rejects uncertain classes, and every target is a number.\n"
+                    "Remove it, or make the target a category with the reader's `types`."
+                )
+            yield from columns
+
+    def learn(self, train: Examples, validation: Examples | None, ctx: Context) -> State:
+        from nnflow.numerics.network import training
+        from nnflow.numerics.network.layout import Layout
+
+        inputs = train.inputs
+        self._check_size(inputs.width, train.targets.shape[1])
+        units = heads(train, self.output, self.loss, self.multilabel)
+        scales = scaling(train, units)
+        onehots = list(
+            zip(inputs.widths.tolist(), (inputs.highs - inputs.lows).tolist(), strict=True)
+        )
+        layout = Layout(inputs.dense.shape[1], onehots, self.hidden, self.activation, units)
+        rows = feedforward.rows_of(train, layout, scales)
+        held_out = None
+        if self.stop_on == "folds":
+            shares = self._folds(train, ctx.rng)
+        else:
+            shares = [(np.arange(len(train)), np.arange(len(validation or ())))] * self.ensemble
+            held_out = validation and feedforward.rows_of(validation, layout, scales)
+        settings = self.settings(len(shares[0][0]), self.dropout)
+        rngs = ctx.rng.spawn(self.ensemble)
+        network = training.untrained(layout, rngs, self.init_scale)
+        with divergence_explained(settings.rate):
+            curves = training.train(
+                network, rows, shares, settings, rngs, ctx.progress, validation=held_out or None
+            )
+        return {
+            "activation": self.activation,
+            "heads": units,
+            "scaling": scales,
+            "onehots": onehots,
+            "layers": network.layers(),
+            "threshold": self.threshold,
+            "settings": asdict(settings),
+            "curves": stored(curves),
+        }
+
+    def outputs(self, inputs: Inputs, model: State) -> Floats:
+        return feedforward.outputs(inputs, model)
+
+    def decode(self, outputs: Floats, blocks: Sequence[Block]) -> dict[str, Values]:
+        columns = super().decode(outputs, blocks)
+        if self.threshold is None:
+            return columns
+        return columns | feedforward.rejections(outputs, blocks, self.threshold)
+
+    def tabulate(self, state: State) -> Table:
+        """The learning curves."""
+        curves = state["model"]["curves"]
+        lengths = [len(curve["train"]) for curve in curves]
+        columns: dict[str, Any] = {
+            "network": np.repeat(np.arange(1, len(curves) + 1), lengths),
+            "epoch": np.concatenate([np.arange(1, length + 1) for length in lengths]),
+        }
+        for split in "train", "validation":
+            if len(losses := np.concatenate([curve[split] for curve in curves])):
+                columns[f"{split}_loss"] = losses
+        return Table.of(columns, meta=list(columns))
+
+    def _check_size(self, inputs: int, outputs: int) -> None:
+        weights = sum((a + 1) * b for a, b in pairwise([inputs, *self.hidden, outputs]))
+        advice = "Use fewer `hidden` units, inputs or classes, or a smaller `ensemble`."
+        limits.WEIGHTS.check(weights * self.ensemble, "The network", advice)
+
+    def _folds(self, train: Examples, rng: np.random.Generator) -> list[tuple[Indices, Indices]]:
+        """For each network, the rows to learn from and the rows to stop on."""
+        folds = max(self.ensemble, 5)
+        if len(train) < folds:
+            raise DataError(f"`stop_on: folds` needs at least {folds} training rows.")
+        order = rng.permutation(len(train))
+        if train.blocks[0].classes:  # dealt class by class, so that each fold has its share
+            order = order[np.argsort(train.targets[order, train.spans[0]].argmax(1), kind="stable")]
+        fold = np.empty(len(train), np.int64)
+        fold[order] = np.arange(len(train)) % folds
+        return [
+            (np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(self.ensemble)
+        ]

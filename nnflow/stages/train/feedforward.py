@@ -1,0 +1,96 @@
+"""A feed-forward network as state, for the stages that make one.
+
+The model holds `activation`, `heads`, `scaling`, `onehots` and `layers`. A layer is an array
+(members, 1 + inputs, units) whose first row is the bias. The first layer's inputs are the dense
+units, then every category. `onehots` gives each one-hot column's width and its `high - low`: the
+network sees that for the unit that is on and 0 for the rest, since the bias can stand for `low`.
+"""
+
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from nnflow.contract import (
+    Block,
+    Column,
+    DataError,
+    Examples,
+    Floats,
+    Inputs,
+    Schema,
+    State,
+    Values,
+    rejected,
+)
+from nnflow.contract.examples import output_spans
+from nnflow.stages.train.outputs import scaled, unscaled
+
+if TYPE_CHECKING:
+    from nnflow.numerics.network.layout import Layout, Rows
+    from nnflow.numerics.network.network import Network
+
+_built: dict[tuple[Any, ...], "Network"] = {}
+
+
+def build(model: State) -> "Network":
+    """A new network from a model, which may come from a damaged file."""
+    from nnflow.numerics.network.layout import Layout
+    from nnflow.numerics.network.network import Network
+
+    try:
+        layers, onehots = model["layers"], model["onehots"]
+        dense = layers[0].shape[1] - 1 - sum(count for count, _ in onehots)
+        hidden = [layer.shape[2] for layer in layers[:-1]]
+        layout = Layout(dense, onehots, hidden, model["activation"], model["heads"])
+        if {model["scaling"][part].shape for part in ("shift", "scale")} != {(layout.outputs,)}:
+            raise ValueError("the scaling does not fit the outputs")
+        return Network.from_layers(layout, layers)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DataError(f"The stored network is damaged ({error}).") from None
+
+
+def outputs(inputs: Inputs, model: State) -> Floats:
+    """The model's outputs in the targets' units; NaN where inputs are so large that sums overflow."""
+    network = _cached(model)
+    if (inputs.dense.shape[1], inputs.widths.tolist()) != network.layout.inputs:
+        raise DataError("The inputs are not those that the stored network was trained on.")
+    found = network.outputs(network.layout.rows(inputs.dense, inputs.codes))
+    if not np.isfinite(found).all():
+        found[~np.isfinite(found).all(axis=1)] = np.nan
+    return unscaled(found, model["scaling"])
+
+
+def rows_of(examples: Examples, layout: "Layout", scaling: State) -> "Rows":
+    inputs = examples.inputs
+    return layout.rows(inputs.dense, inputs.codes, scaled(examples.targets, scaling))
+
+
+def rejection_columns(schema: Schema) -> list[Column]:
+    """One for each target that has a strongest output."""
+    names = [name for name in schema.names(role="target") if schema[name].kind != "number"]
+    return [Column(rejected(name), "number", "prediction") for name in names]
+
+
+def rejections(outputs: Floats, blocks: Sequence[Block], threshold: float) -> dict[str, Values]:
+    columns: dict[str, Values] = {}
+    for block, span in zip(blocks, output_spans(blocks), strict=True):
+        if block.form != "number":
+            strongest = outputs[:, span].max(axis=1)
+            columns[rejected(block.name)] = pa.array(
+                strongest < threshold, mask=np.isnan(strongest)
+            )
+    return columns
+
+
+def _cached(model: State) -> "Network":
+    """Building takes far longer than predicting a row, so a network lives as long as its state."""
+    layers = model["layers"]
+    key = (*map(id, layers), str((model["activation"], model["heads"], model["onehots"])))
+    if (network := _built.get(key)) is None:
+        network = _built[key] = build(model)
+        for layer in layers:
+            weakref.finalize(layer, _built.pop, key, None)
+    return network
