@@ -24,6 +24,7 @@ from nnflow.contract.selector import ColumnName, Selector
 from nnflow.contract.split import Split
 from nnflow.contract.stage import RowUse, Stage
 from nnflow.contract.table import SPLITS, TEST, TRAIN, UNUSED, VALIDATION, Table
+from nnflow.contract.timeline import Timeline, period_of, with_period
 from nnflow.contract.values import Categories, Floats, Ints, Mask, OneHot, Values, Vector
 
 __all__ = [
@@ -70,6 +71,7 @@ __all__ = [
     "Stage",
     "State",
     "Table",
+    "Timeline",
     "Trainer",
     "Values",
     "Vector",
@@ -79,10 +81,12 @@ __all__ = [
     "figures",
     "limits",
     "matching",
+    "period_of",
     "predicted",
     "predicted_targets",
     "probability",
     "quoted",
     "rejected",
     "suggest",
+    "with_period",
 ]
