@@ -1,11 +1,11 @@
 """The built-in stages, by import string, so that a run loads only those it uses."""
 
 _STAGES = {
-    "read.csv": "read.csv:Csv",
-    "read.parquet": "read.columnar:Parquet",
-    "read.arrow": "read.columnar:Arrow",
-    "read.jsonl": "read.jsonl:JsonLines",
-    "read.excel": "read.excel:Excel",
+    "read.csv": "read.tables:Csv",
+    "read.parquet": "read.tables:Parquet",
+    "read.arrow": "read.tables:Arrow",
+    "read.jsonl": "read.tables:JsonLines",
+    "read.excel": "read.tables:Excel",
     "read.images": "read.images:ImageFiles",
     "read.idx": "read.idx:Idx",
     "split.random": "split:Random",
@@ -23,7 +23,7 @@ _STAGES = {
     "impute.mode": "impute:Mode",
     "impute.constant": "impute:Constant",
     "impute.drop": "impute:Drop",
-    "impute.forward": "impute:Forward",
+    "impute.forward": "time.forward:Forward",
     "scale.range": "scale:Range",
     "scale.standard": "scale:Standard",
     "scale.robust": "scale:Robust",

@@ -1,0 +1,1 @@
+"""Readers: files in, a table with kinds and roles out."""

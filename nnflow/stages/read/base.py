@@ -1,0 +1,280 @@
+"""The options that all table readers share, and the way from their files to a table."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
+
+from nnflow.contract import (
+    SPLITS,
+    Column,
+    Context,
+    DataError,
+    Reader,
+    Schema,
+    Selector,
+    SpecError,
+    Table,
+    Values,
+    quoted,
+    suggest,
+)
+from nnflow.stages.read import positions, timeline
+from nnflow.stages.read.cells import Cells, Saved, fold, stack
+from nnflow.stages.read.columnar import load_frame
+from nnflow.stages.read.dates import check_format
+from nnflow.stages.read.kinds import File, Reading, Type
+from nnflow.stages.read.roles import assign_roles, named_as
+from nnflow.stages.read.sources import files_named, load
+
+Paths = Path | Annotated[list[Path], Field(min_length=1)]
+Split = Literal["train", "validation", "test"]
+Texts = Annotated[
+    list[str], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+
+THREADS_FROM = 20_000  # rows
+
+
+class TableReader(Reader):
+    """Reads files of rows and columns. A file's suffix says its format; failing that, `format`."""
+
+    model_config = Reader.model_config | {"coerce_numbers_to_str": True}
+
+    format: ClassVar[str] = "csv"
+
+    path: Paths | Annotated[dict[Split, Paths], Field(min_length=1)] = Field(
+        description="A file, a glob or a list of them; or `{train: ..., validation: ..., "
+        "test: ...}`, which also sets the split."
+    )
+    target: Selector = Field(default=Selector(()), description="The columns to predict.")
+    inputs: Selector = Field(
+        default=Selector(), description="The columns to learn from; by default all the rest."
+    )
+    ignore: Selector = Field(
+        default=Selector(()), description="Columns that are not inputs. They stay as meta columns."
+    )
+    types: dict[str, Type] = Field(
+        default={},
+        description="Types by name or glob, such as `{month: category}`. `text` is a category "
+        "taken exactly as written; `bits` reads 0011, and `vector` [0.5, 2], as a vector.",
+    )
+    time: Texts = Field(
+        default=[],
+        description="The column that orders the rows, or its parts: `[date, hour]`, "
+        "`[year, month, day]`. The first gives its name.",
+    )
+    every: PositiveFloat | str | None = Field(
+        default=None,
+        description="The period between rows: `15min`, `1h`, `1d`, `1w`, `1mo`, `1y`; a number "
+        "if the times are numbers; or `row` to count rows.",
+    )
+    series: Selector = Field(
+        default=Selector(()), description="The columns that tell one series from another."
+    )
+    missing: Texts | None = Field(
+        default=None,
+        description="The values that mean missing, in place of the usual ones (NA, ?, n/a and so "
+        "on). An empty cell always does.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers written as text; found by default."
+    )
+    thousands: Literal[".", ",", " ", "'"] | None = Field(
+        default=None, description="The mark that groups thousands; found by default."
+    )
+    date_format: str | None = Field(
+        default=None, description='How dates are written, such as "%d/%m/%Y"; found by default.'
+    )
+
+    @field_validator("every")
+    @classmethod
+    def _check_every(cls, every: str | float | None) -> str | float | None:
+        if not isinstance(every, str) or every == "row" or timeline.PERIOD.fullmatch(every):
+            return every
+        if every.replace(".", "", 1).isdecimal() and float(every):
+            return float(every)
+        raise ValueError("write a period such as 15min, 1h, 1d, 1w, 1mo or 1y, a number, or row")
+
+    @field_validator("date_format")
+    @classmethod
+    def _check_date_format(cls, stated: str | None) -> str | None:
+        return stated and check_format(stated)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.every not in (None, "row") and not self.time:
+            raise ValueError("`every` needs a `time` column")
+        if self.decimal and self.decimal == self.thousands:
+            raise ValueError("`decimal` and `thousands` must be different marks")
+        return self
+
+    def saved(self) -> Saved:
+        """What the options of one format say about how its files were saved."""
+        return Saved()
+
+    def read(self, ctx: Context) -> Table:
+        return self.tabulate_cells(*self.load(), ctx)
+
+    def load(self) -> tuple[Cells, list[int]]:
+        """The cells of all the files, and how many rows each split has if `path` sets them."""
+        saved = replace(self.saved(), decimal=self._mark, expected=self._folded(self._names))
+        by_split = self.path if isinstance(self.path, dict) else {"train": self.path}
+        files = {split: files_named(by_split[split]) for split in SPLITS if split in by_split}  # type: ignore[index]
+        if len(files) > 1 and (
+            twice := _repeated(f.resolve() for fs in files.values() for f in fs)
+        ):
+            raise SpecError(f'"{twice.name}" is in two splits, so its test rows would be learned.')
+        parts = {split: [load(f, self.format, saved) for f in files[split]] for split in files}
+        cells = stack([part for split in parts.values() for part in split])
+        sizes = [sum(map(len, parts.get(split, ()))) for split in SPLITS]
+        return named_as(cells, self._names), sizes if isinstance(self.path, dict) else []
+
+    def tabulate_cells(self, cells: Cells, sizes: list[int], ctx: Context) -> Table:
+        file = File(cells, self._mark, self.date_format, self.missing)
+        types = self._types(cells)
+        roles = assign_roles(
+            file, types, self.time, self.series, self.target, self.inputs, self.ignore
+        )
+        for note in cells.notes:
+            ctx.warn(note)
+        for name in sorted(cells.unnamed):
+            if roles.get(name) == "meta":
+                ctx.warn(f'{cells.source}: a column has no name. It is the meta column "{name}".')
+        types = {name: "category" for name in roles if roles[name] == "series"} | types
+        places = positions.describe(cells, roles)
+        readings = [Reading(file, name, roles[name], info=places.get(name, {})) for name in roles]
+        table = self._in_time(_read_columns(readings, types, ctx), file)
+        if self.time and self.every is not None:
+            name = table.schema.names(role="time")[0]
+            every = timeline.period(self.every, table, name)
+            table = table.with_column(name, table.values(name), info={"every": every})
+        return table.with_split(np.repeat(np.arange(len(sizes)), sizes)) if sizes else table
+
+    def read_new(self, data: Path | pa.Table, columns: Schema, ctx: Context) -> Table:
+        cells = self.load_new(data, columns)
+        file = File(cells, self._mark, self.date_format, self.missing, new=True)
+        for note in cells.notes:
+            ctx.warn(note)
+        readings, types = [], {}
+        for column in columns:
+            if column.name in cells.columns:
+                readings.append(
+                    Reading(file, column.name, column.role, column.info, len(column.labels) or None)
+                )
+                types[column.name] = _type_of(column, column.name in columns.optional)
+                if column.role == "time" and len(self.time) > 1:
+                    types[column.name] = None  # a year, perhaps, until it has its other parts
+        table = _read_columns(readings, types, ctx, columns)
+        return self._in_time(table, file) if self.time or self.series else table
+
+    def load_new(self, data: Path | pa.Table, columns: Schema) -> Cells:
+        """The cells of data to predict from, under the names that they had in training."""
+        names = [*columns.names(), *self.time]
+        if not isinstance(data, Path):
+            return named_as(load_frame(data), names)
+        # The options tell how the training file was saved, and this one may have been saved anew.
+        stated = self.saved()
+        saved = Saved(
+            encoding=stated.encoding,
+            sheet=stated.sheet,
+            footer=0 if stated.footer == 0 else None,
+            usual_delimiter=stated.delimiter,
+            decimal=self._mark,
+            expected=self._folded(names),
+            new=True,
+        )
+        cells = load(data, self.format, saved)
+        if not cells.headerless and not any(map(cells.find, names)) and positions.known(columns):
+            cells = load(data, self.format, replace(saved, header=bool(stated.header)))
+            cells = replace(cells, headerless=True)
+        return named_as(positions.restore(cells, columns) if cells.headerless else cells, names)
+
+    def _in_time(self, table: Table, file: File) -> Table:
+        for name in table.schema.names(role="time") + table.schema.names(role="series"):
+            timeline.require_complete(table, file, name)
+        if len(self.time) < 2 or not table.schema.names(role="time"):
+            return table
+        found = [file.cells.find(name) for name in self.time]
+        if None in found:
+            raise DataError(f"{file.cells.source} needs the time columns {quoted(self.time)}.")
+        return timeline.combine(table, file, list(filter(None, found)))
+
+    def _types(self, cells: Cells) -> dict[str, Type]:
+        """A type for each column that `types` names. A name wins over a glob."""
+        by_name: dict[str, Type] = {}
+        by_glob: dict[str, Type] = {}
+        for pattern, wanted in self.types.items():
+            if name := cells.find(pattern):
+                by_name[name] = wanted
+            elif names := [name for name in cells.columns if fnmatchcase(name, pattern)]:
+                by_glob |= dict.fromkeys(names, wanted)
+            else:
+                raise SpecError(
+                    f'`types` names "{pattern}", which {cells.source} does not have. '
+                    + suggest(pattern, cells.columns)
+                )
+        return by_glob | by_name
+
+    @property
+    def _mark(self) -> str | None:
+        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+
+    @property
+    def _names(self) -> list[str]:
+        """The column names and globs in the options."""
+        return [*self.target, *self.time, *self.series, *self.inputs, *self.ignore, *self.types]
+
+    @staticmethod
+    def _folded(names: Iterable[str]) -> frozenset[str]:
+        return frozenset(fold(name) for name in names if "*" not in name)
+
+
+def _repeated(paths: Iterable[Path]) -> Path | None:
+    return next((path for path, count in Counter(paths).items() if count > 1), None)
+
+
+def _type_of(column: Column, optional: bool) -> Type | None:
+    """How to read a column again. One that only rides along may turn out to be anything."""
+    if column.info.get("as_written"):
+        return "text"
+    if column.role == "meta" and optional and column.kind != "category":
+        return None
+    if column.kind == "vector":
+        return "bits" if column.code == "bits" else "vector"
+    return "text" if column.kind == "image" else column.kind
+
+
+def _read_columns(
+    readings: Sequence[Reading],
+    types: Mapping[str, Type | None],
+    ctx: Context,
+    trained: Schema | None = None,
+) -> Table:
+    def read(reading: Reading) -> Values:
+        return reading.read(types.get(reading.name))
+
+    rows = len(readings[0].file.cells) if readings else 0
+    if rows < THREADS_FROM:
+        values = list(map(read, readings))
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            values = list(pool.map(read, readings))
+    table = Table.of({r.name: value for r, value in zip(readings, values, strict=True)})
+    columns = []
+    for reading, column in zip(readings, table.schema, strict=True):
+        for note in reading.notes:
+            ctx.warn(f'Column "{column.name}": {note}')
+        if trained and trained[column.name].kind == column.kind:
+            columns.append(trained[column.name])
+        else:
+            code = "bits" if types.get(column.name) == "bits" else None
+            columns.append(replace(column, role=reading.role, code=code, info=reading.info))
+    return table.described_by(columns)

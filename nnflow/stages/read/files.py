@@ -1,0 +1,53 @@
+"""The text of a file, which may be compressed."""
+
+import lzma
+import zipfile
+from pathlib import Path
+
+import pyarrow as pa
+
+from nnflow.contract import DataError
+
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+PACKED = {*CODECS, ".xz", ".zip"}
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the format: .csv for Data.CSV.gz."""
+    return (Path(path.stem) if path.suffix.lower() in PACKED else path).suffix.lower()
+
+
+def read_text(path: Path, encoding: str) -> str:
+    try:
+        data = _unpack(path)
+    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise DataError(f"{path.name} cannot be read: {error}") from error
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path.name}:{line}: the byte 0x{data[error.start]:02X} is not {encoding} text.\n"
+            "Save the file as UTF-8, or set `encoding` (such as cp1252, latin-1 or utf-16).",
+        ) from error
+
+
+def _unpack(path: Path) -> bytes:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX" not in n]
+            if len(names) != 1:
+                raise DataError(f"{path.name} holds {len(names)} files.\nUnpack the one to read.")
+            return archive.read(names[0])
+    data = path.read_bytes()
+    if suffix in CODECS:
+        return bytes(pa.CompressedInputStream(pa.BufferReader(data), CODECS[suffix]).read())
+    return lzma.decompress(data) if suffix == ".xz" else data
+
+
+def count_lines(text: str) -> int:
+    ends = text.count("\n")
+    if "\r" in text:
+        ends += text.count("\r") - text.count("\r\n")
+    return ends + (text[-1:] not in "\r\n")

@@ -1,0 +1,141 @@
+"""Find the header and the first row of data among the opening rows of a file or sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from nnflow.stages.read.cells import Saved, fold
+from nnflow.stages.read.missing import AMONG_NUMBERS
+
+Row = Sequence[str]
+
+# Loose on purpose: enough to tell a number or a date from the name of a column.
+VALUE = re.compile(r"[-+−(]?[$€£¥]?[-+]?[.,]?\d[\d\s.,:/'TZ+-]*([eE][-+]?\d+)?[)%€]?")
+POSITION = re.compile(r"c[1-9]\d*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Indexes into the opening rows."""
+
+    header: int | None
+    body: int
+
+
+def find_layout(opening: Sequence[Row], saved: Saved) -> Layout:
+    """Tell titles, header and data apart by comparing each row with the rows further down."""
+    rows = {i: [cell.strip() for cell in row] for i, row in enumerate(opening)}
+    rows = {i: row for i, row in rows.items() if any(row)}
+    if not rows:
+        return Layout(None, len(opening))
+    shape = _Shape(list(rows.values()))
+    if saved.skip is not None:
+        rows = dict([next(iter(rows.items()))])
+    if saved.header is not False:
+        header = _naming(rows, saved.expected)
+        if header is None:
+            header = _guess_header(rows, shape, saved)
+        if header is not None:
+            return Layout(header, header + 1)
+    if saved.skip is not None:
+        return Layout(None, 0)
+    return Layout(None, next((i for i, row in rows.items() if not shape.is_title(row)), 0))
+
+
+class _Shape:
+    """What the data looks like: how wide it is, and which columns hold numbers or dates."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.rows = rows
+        wide = [row for row in rows if _filled(row) > 1] or rows
+        lower = wide[len(wide) // 2 :][-20:]
+        self.width = len({j for row in lower for j, cell in enumerate(row) if cell})
+        votes: Counter[int] = Counter()
+        for row in lower:
+            for j, cell in enumerate(row):
+                if cell not in AMONG_NUMBERS:
+                    votes[j] += 1 if VALUE.fullmatch(cell) else -1
+        self.numeric = [j for j, vote in votes.items() if vote > 0]
+
+    def split(self, row: Row) -> tuple[list[str], list[str]]:
+        """The values and the words that a row has in the numeric columns."""
+        values: list[str] = []
+        words: list[str] = []
+        for j in self.numeric:
+            if j < len(row) and row[j] not in AMONG_NUMBERS:
+                (values if VALUE.fullmatch(row[j]) else words).append(row[j])
+        return values, words
+
+    def is_wide(self, row: Row) -> bool:
+        return 2 * _filled(row) > self.width or (self.width == 2 and not row[0])
+
+    def is_title(self, row: Row) -> bool:
+        if row[0].startswith(("```", "# ")) and _filled(row) < max(self.width, 2):
+            return True
+        values, words = self.split(row)
+        fits = not words and (bool(values) or len(row) >= self.width > 1 < _filled(row))
+        return not self.is_wide(row) and not fits
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _naming(rows: dict[int, list[str]], expected: frozenset[str]) -> int | None:
+    """The row that holds most of the names in the spec or the model, if it holds half of them."""
+    names = {name for name in expected if not POSITION.fullmatch(name)}
+    words = {name for name in names if not VALUE.fullmatch(name)}
+    if not words:  # any row of data can hold a name such as 2020
+        return None
+    found = {i: names.intersection(map(fold, row)) for i, row in list(rows.items())[:30]}
+    best = max(found, key=lambda i: (len(found[i]), _filled(rows[i]) * bool(found[i])))
+    enough = 2 * len(found[best]) >= len(names) and found[best] & words
+    return best if enough else None
+
+
+def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> int | None:
+    above: dict[int, tuple[int, int]] = {}
+    for i, row in rows.items():
+        if shape.is_title(row) or not shape.is_wide(row):
+            continue
+        if not shape.numeric:
+            return i if saved.header or _heads_text(row, shape, saved) else None
+        values, words = shape.split(row)
+        if values and not _are_names(values, words, shape):
+            if not above and saved.header:
+                return i
+            break
+        if values or words:
+            above[i] = (len(values) + len(words), _filled(row))
+        if values:
+            break
+    # Group names above the header and units below it both leave more gaps than it does.
+    first = next(iter(rows)) if saved.header else None
+    return max(above, key=above.__getitem__, default=first)
+
+
+def _heads_text(row: Row, shape: _Shape, saved: Saved) -> bool:
+    """Above columns of text, a row is a header unless its cells come again below it."""
+    if saved.names or (saved.expected and all(map(POSITION.fullmatch, saved.expected))):
+        return False
+    below = [other for other in shape.rows if other is not row and other != row]
+    again = sum(any(cell in other[j : j + 1] for other in below) for j, cell in enumerate(row))
+    return 2 * again <= len(row)
+
+
+def _are_names(values: list[str], words: list[str], shape: _Shape) -> bool:
+    """Whether the numbers in a row name columns, as years, wavelengths and 0, 1, 2 do."""
+    if len(words) > len(values):
+        return True
+    if not all(value.isdecimal() for value in values):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(values)}
+    if words:
+        return len(values) > 1 and min(steps) > 0
+    counts = steps == {1} and (len(values) > 2 if values[0] == "0" else len(values[0]) == 4)
+    last = shape.split(shape.rows[-1])[0]
+    return counts and not all(
+        a.isdecimal() and b.isdecimal() and int(b) - int(a) == 1 for a, b in pairwise(last)
+    )
