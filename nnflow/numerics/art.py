@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnflow.numerics.grid import Array
-from nnflow.numerics.jit import kernel
+from nnflow.numerics.jit import inner, kernel
 from nnflow.numerics.threads import blocks, parallel
 
 WORK = 1 << 27  # comparisons in one compiled call; a small part of a second
@@ -61,8 +61,8 @@ class Art:
                 break
         return Learned(weights[:, :count].T.copy(), epoch + 1, moved <= ROUNDING)
 
-    def classify(self, x: Array, weights: Array) -> tuple[Array, Array, Array]:
-        """Each row's category, its match, and whether it resonates.
+    def classify(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        """Each row's category, and whether it resonates.
 
         A row that resonates with nothing gets the category that it matches best. A fuzzy input
         outside [0, 1] lowers the match by its distance from the category's box.
@@ -71,7 +71,7 @@ class Art:
             raise ValueError(f"rows of shape {x.shape} do not fit weights of shape {weights.shape}")
         by_input = np.array(weights.T, np.float64, order="C")
         sizes = by_input.sum(axis=0)
-        found = np.empty(len(x), np.int64), np.empty(len(x)), np.empty(len(x), np.bool_)
+        found = np.empty(len(x), np.int64), np.empty(len(x), np.bool_)
 
         def search(block: slice) -> None:
             rows = self._code(x[block])
@@ -97,7 +97,7 @@ class Art:
         return np.hstack([x, 1 - x]) if self.fuzzy else x
 
 
-@kernel()
+@inner()
 def _search(
     row: Array,
     weights: Array,
@@ -106,7 +106,7 @@ def _search(
     vigilance: float,
     choice: float,
     overlap: Array,
-) -> tuple[int, float, bool]:
+) -> tuple[int, bool]:
     """Trying categories by falling choice ends at the best choice among those that resonate."""
     norm = 0.0
     for k in range(count):
@@ -120,19 +120,19 @@ def _search(
     if norm == 0:  # a blank pattern matches only a blank template
         for k in range(count):
             if sizes[k] == 0:
-                return k, 1.0, True
-        return 0, 0.0, count > 0 and vigilance == 0
+                return k, True
+        return 0, count > 0 and vigilance == 0
     needed = (vigilance - ROUNDING) * norm
     winner, best, nearest = -1, -np.inf, 0
     for k in range(count):
         if overlap[k] >= needed and overlap[k] / (choice + sizes[k]) > best:
             winner, best = k, overlap[k] / (choice + sizes[k])
     if winner >= 0:
-        return winner, overlap[winner] / norm, True
+        return winner, True
     for k in range(count):
         if overlap[k] > overlap[nearest]:
             nearest = k
-    return nearest, overlap[nearest] / norm, False
+    return nearest, False
 
 
 @kernel()
@@ -143,7 +143,7 @@ def _learn(
     overlap = np.empty(len(sizes))
     moved = 0.0
     for i in range(len(x)):
-        k, _, resonates = _search(x[i], weights, sizes, count, vigilance, choice, overlap)
+        k, resonates = _search(x[i], weights, sizes, count, vigilance, choice, overlap)
         if not resonates:
             if count == len(sizes):
                 return i, count, moved
@@ -168,11 +168,10 @@ def _classify(
     vigilance: float,
     choice: float,
     category: Array,
-    match: Array,
     resonates: Array,
 ) -> None:
     overlap = np.empty(len(sizes))
     for i in range(len(x)):
-        category[i], match[i], resonates[i] = _search(
+        category[i], resonates[i] = _search(
             x[i], weights, sizes, len(sizes), vigilance, choice, overlap
         )

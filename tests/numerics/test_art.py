@@ -40,13 +40,12 @@ def test_every_training_row_resonates_once_learning_settles():
     art = Art(False, 0.6)
     learned = art.learn(x, 20, 1000)
     assert learned.settled
-    assert art.classify(x, learned.weights)[2].all()
+    assert art.classify(x, learned.weights)[1].all()
 
 
 def test_a_match_falls_with_the_distance_from_the_box_even_outside_the_unit_range():
-    _, match, resonates = Art(True, 0.75).classify(np.array([[0.9], [1.05], [2]]), np.eye(2)[:1])
-    np.testing.assert_allclose(match, [0.9, 0.95, 0])
-    assert resonates.tolist() == [True, True, False]
+    x, point_at_one = np.array([[0.74], [0.75], [1.25], [1.26]]), np.array([[1.0, 0]])
+    assert Art(True, 0.75).classify(x, point_at_one)[1].tolist() == [False, True, True, False]
 
 
 def test_learning_stops_at_the_limit_of_categories():

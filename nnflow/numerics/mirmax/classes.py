@@ -16,7 +16,7 @@ from nnflow.numerics.threads import blocks, parallel
 WORK = 1 << 26  # additions in one compiled call; a small part of a second
 
 
-def level_edges(x: Array, levels: int) -> Array:
+def level_edges(x: Array, levels: int, progress: Callable[[float], None] = lambda _: None) -> Array:
     """(inputs, levels - 1) cuts into levels of about equal rows; unused cuts are infinite."""
     edges = np.full((x.shape[1], levels - 1), np.inf)
     for j, column in enumerate(x.T):
@@ -33,6 +33,7 @@ def level_edges(x: Array, levels: int) -> Array:
                     miss = np.abs(below[start:] - taken - (len(x) - taken) / left)
                     after = np.append(after, start + miss.argmin())
         edges[j, : len(after)] = values[after] / np.float64(2) + values[after + 1] / np.float64(2)
+        progress((j + 1) / len(edges))
     return edges
 
 
