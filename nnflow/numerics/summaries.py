@@ -1,0 +1,69 @@
+"""Statistics down the rows of a 1-D or 2-D array, over its finite values.
+
+Each gives a scalar for 1-D and one value per element for 2-D; NaN where nothing is finite.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+_BLOCK = 1 << 15  # numbers at a time, so that temporaries stay in the processor's cache
+
+
+def finite(x: Array) -> Array:
+    """The finite values of a 1-D array."""
+    known = np.isfinite(x)
+    return x if known.all() else x[known]
+
+
+def moments(x: Array) -> tuple[Any, Any]:
+    """The mean and the population deviation, in float64. Both are exact for a constant."""
+    if x.ndim == 1:
+        x = finite(x)
+    elif not np.isfinite(x).all():
+        means, deviations = np.array([moments(element) for element in x.T]).T
+        return means, deviations
+    if not len(x):
+        return np.full(x.shape[1:], np.nan)[()], np.full(x.shape[1:], np.nan)[()]
+    # Measuring from one of the values keeps the squares from cancelling.
+    origin = x[0].astype(np.float64)
+    total = squares = 0.0
+    step = max(_BLOCK // max(origin.size, 1), 1)
+    for start in range(0, len(x), step):
+        block = x[start : start + step] - origin
+        total += block.sum(axis=0)
+        squares += np.einsum("i...,i...->...", block, block)
+    shift = total / len(x)
+    return origin + shift, np.sqrt(abs(squares / len(x) - shift * shift))
+
+
+def extremes(x: Array) -> tuple[Any, Any]:
+    least = np.fmin.reduce(x, axis=0, initial=np.nan)
+    most = np.fmax.reduce(x, axis=0, initial=np.nan)
+    if np.isinf([least, most]).any():
+        return extremes(np.where(np.isinf(x), np.nan, x))
+    return least, most
+
+
+def quantiles(x: Array, shares: ArrayLike) -> Array:
+    """One row for each share, interpolated as `np.quantile` does, which is slower than sorting."""
+    if x.ndim > 1:
+        return np.stack([quantiles(element, shares) for element in x.T], axis=1)
+    ordered = np.sort(finite(x))
+    if not len(ordered):
+        return np.full(np.shape(shares), np.nan)
+    places = np.multiply(shares, len(ordered) - 1)
+    below = places.astype(np.intp)
+    lower, upper = ordered[below], ordered.take(below + 1, mode="clip")
+    return np.asarray(lower + (upper - lower) * (places - below))
+
+
+def mode(x: Array) -> Any:
+    """The commonest value; the smallest, if several are."""
+    if x.ndim > 1:
+        return np.array([mode(element) for element in x.T])
+    values, counts = np.unique(finite(x), return_counts=True)
+    return values[counts.argmax()] if len(values) else np.nan

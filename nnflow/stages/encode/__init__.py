@@ -1,0 +1,1 @@
+"""Codes that turn one column into the units of a network, and decode predictions."""
