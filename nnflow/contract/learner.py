@@ -147,6 +147,9 @@ class Learner(Trainer):
         if gaps := unusable.any():
             inputs.dense[unusable], inputs.codes[unusable] = 0, -1
         outputs = self.outputs(inputs, state["model"])
+        blocks = self.blocks(state)
+        if outputs.shape != (len(table), sum(len(block.labels) for block in blocks)):
+            raise DataError("The model's outputs do not fit its targets.")
         if gaps:
             outputs[unusable] = np.nan
-        return table.with_columns(self.decode(outputs, self.blocks(state)))
+        return table.with_columns(self.decode(outputs, blocks))

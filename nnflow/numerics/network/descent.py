@@ -32,6 +32,7 @@ class Settings:
     patience: int | None = None
     decay: float = 0.0
     dropout: float = 0.0
+    average: bool = False  # judge and keep a running mean of the epochs' weights
 
     def rule(self, steps: int) -> Rule:
         """The optimizer's part, for epochs of so many steps."""

@@ -57,13 +57,17 @@ class Network:
         losses = parallel(lambda p: self._infer(rows, chosen[p], none), self._tasks(len(chosen)))
         return sum(losses) / len(chosen) / len(self.members)
 
-    def units(self, rows: Rows, chosen: NDArray[np.int64]) -> list[Floats]:
-        """What each layer of the last member gets as dense inputs, and then its output sums."""
+    def member(self, index: int) -> "Network":
+        """One network by itself, on the same weights."""
+        return Network(self.layout, self.members[index : index + 1])
+
+    def units(self, rows: Rows, chosen: NDArray[np.int64]) -> tuple[list[Floats], Floats]:
+        """For a single network: the dense inputs of each layer, and the outputs."""
         units = self.layout.workspace(len(chosen))
-        self._infer(rows, chosen, np.empty((len(chosen), self.layout.outputs), np.float32), units)
-        layers = self.layout.tables.layers
-        inputs = [units[:, at : at + count] for at, count in layers[["source", "inputs"]].tolist()]
-        return [*inputs, units[:, : self.layout.outputs]]
+        outputs = np.zeros((len(chosen), self.layout.outputs), np.float32)
+        self._infer(rows, chosen, outputs, units)
+        places = self.layout.tables.layers[["source", "inputs"]].tolist()
+        return [units[:, at : at + count] for at, count in places], outputs
 
     def _tasks(self, count: int) -> list[slice]:
         work = (self.layout.work + 1000) * len(self.members)  # a row has its fixed costs too

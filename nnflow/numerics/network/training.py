@@ -66,6 +66,8 @@ def untrained(
             inputs = layout.dense + len(layout.tables.onehots) if index == 0 else len(layer) - 1
             limit = math.sqrt(6 / (inputs + layer.shape[1])) if scale is None else scale
             layer[:] = (rng.random(layer.shape, np.float32) * 2 - 1) * limit
+            if index == 0 and scale is None:  # a rare category would keep its random start
+                layer[1 + layout.dense :] *= 0.3
     return Network(layout, members)
 
 
@@ -88,15 +90,21 @@ def train(
     curves, done = [Curve(settings.patience) for _ in range(count)], [0.0] * count
 
     def member(index: int) -> Iterator[None]:
-        alone = Network(network.layout, network.members[index : index + 1])
+        alone = network.member(index)
         (chosen, held_out), curve, weights = shares[index], curves[index], alone.members[0]
+        first, best, moving = weights.copy(), weights.copy(), weights
+        if settings.average:
+            moving = aligned(len(weights))
+            moving[:] = weights
         mask = None if alive is None else alive[index]
-        descent = Descent(alone.layout, weights, rows, chosen, settings, rngs[index], mask)
-        first, best = weights.copy(), weights.copy()
+        descent = Descent(alone.layout, moving, rows, chosen, settings, rngs[index], mask)
         for epoch in range(settings.epochs):
             for share in descent.epoch(max(1, cores() // count)):
                 done[index] = (epoch + share) / settings.epochs
                 yield
+            if settings.average:  # it forgets quickly at first, while the weights travel far
+                with np.errstate(all="ignore"):
+                    weights += (moving - weights) * max(0.2, 3 / (epoch + 3))
             loss = alone.loss(validation or rows, held_out) if len(held_out) else None
             if curve.record(descent.loss, loss):
                 best[:] = weights

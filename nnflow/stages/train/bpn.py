@@ -1,47 +1,44 @@
 """The back-propagation network."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from nnflow.contract import (
-    Block,
-    Column,
     Context,
     DataError,
     Examples,
-    Floats,
-    Inputs,
-    Schema,
-    SpecError,
     State,
     Table,
-    Values,
     limits,
 )
 from nnflow.stages.train import feedforward
 from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
 from nnflow.stages.train.outputs import Loss, Output, heads, scaling
 
+if TYPE_CHECKING:
+    from nnflow.numerics.network.descent import Settings
+
 Indices = NDArray[np.int64]
 
 
-class Bpn(GradientLearner):
+class Bpn(feedforward.FeedForward, GradientLearner):
     """Train a feed-forward network by back-propagation.
 
     A category target gets an output for each class. A number gets a linear output, and is
     standardised for it. Several targets share the hidden layers, and a row needs only one of them.
 
-        {use: train.bpn, hidden: [64, 32], dropout: 0.1}
+        {use: train.bpn, hidden: [128, 64], dropout: 0.1}
     """
 
     hidden: list[Annotated[int, Field(ge=1, le=100_000)]] = Field(
-        default=[64], max_length=100, description="The units in each hidden layer; `[]` is linear."
+        default=[64, 32],
+        max_length=100,
+        description="The units in each hidden layer; `[]` is linear.",
     )
     activation: Literal["relu", "logistic", "tanh"] = Field(
         default="relu", description="What the hidden units do with their sums."
@@ -70,18 +67,14 @@ class Bpn(GradientLearner):
         description="With `folds`, each network sets aside its own share of the training rows "
         "(1 / `ensemble`, and at most a fifth) to stop on, and validation rows are not used.",
     )
-    threshold: float | None = Field(
+    average: bool | None = Field(
         default=None,
-        gt=0,
-        le=1,
-        description="When a target's strongest output is under this, `T_rejected` is true and the "
-        "row counts as wrong.",
+        description="Keep a running mean of the last epochs' weights, which steadies the result. "
+        "By default it is on for adam when held-out rows decide how many epochs to run.",
     )
     multilabel: bool = Field(
         default=False, description="Judge each output by itself, so that several may be on."
     )
-
-    partial_targets: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
@@ -92,16 +85,6 @@ class Bpn(GradientLearner):
         if self.stop_on == "folds" and self.patience is None:
             raise ValueError("`stop_on: folds` sets rows aside to stop on, so it needs `patience`")
         return self
-
-    def prediction_columns(self, schema: Schema) -> Iterable[Column]:
-        yield from super().prediction_columns(schema)
-        if self.threshold is not None:
-            if not (columns := feedforward.rejection_columns(schema)):
-                raise SpecError(
-                    "`threshold` rejects uncertain classes, and every target is a number.\n"
-                    "Remove it, or make the target a category with the reader's `types`."
-                )
-            yield from columns
 
     def learn(self, train: Examples, validation: Examples | None, ctx: Context) -> State:
         from nnflow.numerics.network import training
@@ -122,7 +105,7 @@ class Bpn(GradientLearner):
         else:
             shares = [(np.arange(len(train)), np.arange(len(validation or ())))] * self.ensemble
             held_out = validation and feedforward.rows_of(validation, layout, scales)
-        settings = self.settings(len(shares[0][0]), self.dropout)
+        settings = self._settings(*map(len, shares[0]))
         rngs = ctx.rng.spawn(self.ensemble)
         network = training.untrained(layout, rngs, self.init_scale)
         with divergence_explained(settings.rate):
@@ -135,19 +118,9 @@ class Bpn(GradientLearner):
             "scaling": scales,
             "onehots": onehots,
             "layers": network.layers(),
-            "threshold": self.threshold,
             "settings": asdict(settings),
             "curves": stored(curves),
         }
-
-    def outputs(self, inputs: Inputs, model: State) -> Floats:
-        return feedforward.outputs(inputs, model)
-
-    def decode(self, outputs: Floats, blocks: Sequence[Block]) -> dict[str, Values]:
-        columns = super().decode(outputs, blocks)
-        if self.threshold is None:
-            return columns
-        return columns | feedforward.rejections(outputs, blocks, self.threshold)
 
     def tabulate(self, state: State) -> Table:
         """The learning curves."""
@@ -161,6 +134,14 @@ class Bpn(GradientLearner):
             if len(losses := np.concatenate([curve[split] for curve in curves])):
                 columns[f"{split}_loss"] = losses
         return Table.of(columns, meta=list(columns))
+
+    def _settings(self, rows: int, held_out: int) -> "Settings":
+        settings, adam = self.settings(rows, self.dropout), self.optimizer == "adam"
+        # Decay bounds Adam's weights, which linear and saturating units cannot make up for.
+        if self.weight_decay is None and adam and self.hidden and self.activation == "relu":
+            settings = replace(settings, decay=min(0.3, 3 * settings.batch / rows))
+        stopped = bool(held_out and self.patience) and self.epochs == "auto"
+        return replace(settings, average=adam and stopped if self.average is None else self.average)
 
     def _check_size(self, inputs: int, outputs: int) -> None:
         weights = sum((a + 1) * b for a, b in pairwise([inputs, *self.hidden, outputs]))

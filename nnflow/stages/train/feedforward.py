@@ -7,11 +7,12 @@ network sees that for the unit that is on and 0 for the rest, since the bias can
 """
 
 import weakref
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from nnflow.contract import (
     Block,
@@ -20,7 +21,9 @@ from nnflow.contract import (
     Examples,
     Floats,
     Inputs,
+    Learner,
     Schema,
+    SpecError,
     State,
     Values,
     rejected,
@@ -33,6 +36,43 @@ if TYPE_CHECKING:
     from nnflow.numerics.network.network import Network
 
 _built: dict[tuple[Any, ...], "Network"] = {}
+
+
+class FeedForward(Learner):
+    """A stage whose model is such a network."""
+
+    threshold: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="When a target's strongest output is under this, `T_rejected` is true and the "
+        "row counts as wrong.",
+    )
+
+    partial_targets: ClassVar[bool] = True
+
+    def prediction_columns(self, schema: Schema) -> Iterable[Column]:
+        yield from super().prediction_columns(schema)
+        if self.threshold is not None:
+            names = [name for name in schema.names(role="target") if schema[name].kind != "number"]
+            if not names:
+                raise SpecError(
+                    "`threshold` rejects uncertain classes, and every target is a number.\n"
+                    "Remove it, or make the target a category with the reader's `types`."
+                )
+            yield from (Column(rejected(name), "number", "prediction") for name in names)
+
+    def outputs(self, inputs: Inputs, model: State) -> Floats:
+        return outputs(inputs, model)
+
+    def decode(self, outputs: Floats, blocks: Sequence[Block]) -> dict[str, Values]:
+        columns = super().decode(outputs, blocks)
+        for block, span in zip(blocks, output_spans(blocks), strict=True):
+            if self.threshold is not None and block.form != "number":
+                strongest = outputs[:, span].max(axis=1)
+                unsure = pa.array(strongest < self.threshold, mask=np.isnan(strongest))
+                columns[rejected(block.name)] = unsure
+        return columns
 
 
 def build(model: State) -> "Network":
@@ -53,7 +93,7 @@ def build(model: State) -> "Network":
 
 
 def outputs(inputs: Inputs, model: State) -> Floats:
-    """The model's outputs in the targets' units; NaN where inputs are so large that sums overflow."""
+    """Outputs in the targets' units; NaN where the inputs are so large that sums overflow."""
     network = _cached(model)
     if (inputs.dense.shape[1], inputs.widths.tolist()) != network.layout.inputs:
         raise DataError("The inputs are not those that the stored network was trained on.")
@@ -66,23 +106,6 @@ def outputs(inputs: Inputs, model: State) -> Floats:
 def rows_of(examples: Examples, layout: "Layout", scaling: State) -> "Rows":
     inputs = examples.inputs
     return layout.rows(inputs.dense, inputs.codes, scaled(examples.targets, scaling))
-
-
-def rejection_columns(schema: Schema) -> list[Column]:
-    """One for each target that has a strongest output."""
-    names = [name for name in schema.names(role="target") if schema[name].kind != "number"]
-    return [Column(rejected(name), "number", "prediction") for name in names]
-
-
-def rejections(outputs: Floats, blocks: Sequence[Block], threshold: float) -> dict[str, Values]:
-    columns: dict[str, Values] = {}
-    for block, span in zip(blocks, output_spans(blocks), strict=True):
-        if block.form != "number":
-            strongest = outputs[:, span].max(axis=1)
-            columns[rejected(block.name)] = pa.array(
-                strongest < threshold, mask=np.isnan(strongest)
-            )
-    return columns
 
 
 def _cached(model: State) -> "Network":

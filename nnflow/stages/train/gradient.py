@@ -1,5 +1,6 @@
 """The options of every trainer that follows a gradient."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Decay = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class GradientLearner(Learner):
@@ -26,7 +28,7 @@ class GradientLearner(Learner):
     )
     rate: Positive | None = Field(
         default=None,
-        description="The learning rate; by default 0.003 for adam and 0.01 for sgd. "
+        description="The learning rate; by default 0.005 for adam and 0.01 for sgd. "
         "For rprop it is the first step, by default 0.01.",
     )
     final_rate: float | None = Field(
@@ -52,11 +54,10 @@ class GradientLearner(Learner):
         description="Stop after so many epochs without a gain on the validation rows (the training "
         "rows, if there are none), and restore the best weights. `null` runs every epoch.",
     )
-    weight_decay: float = Field(
-        default=0.0,
-        ge=0,
-        allow_inf_nan=False,
-        description="Each step shrinks the weights by the rate times this, as in AdamW.",
+    weight_decay: Decay | None = Field(
+        default=None,
+        description="Each step shrinks the weights by the rate times this, as in AdamW. By "
+        "default it is 0, except in a train.bpn with adam and relu, where it suits the rows.",
     )
 
     @model_validator(mode="after")
@@ -74,14 +75,12 @@ class GradientLearner(Learner):
         elif self.batch == "all" or self.optimizer == "rprop":
             batch = rows
         else:
-            batch = min(
-                rows, 32 if rows < 4_000 else 64 if rows < 16_000 else 128 if rows < 64_000 else 256
-            )
+            batch = min(rows, 32 * 2 ** bisect((1_000, 4_000, 16_000), rows))
         steps = -(-rows // batch)
         # Learning goes by steps, so an epoch of few steps needs more of both.
         epochs = max(100, min(3_000, 30_000 // steps)) if self.epochs == "auto" else self.epochs
-        patience = max(10, min(200, 1_500 // steps)) if self.patience == "auto" else self.patience
-        rate = self.rate or (0.003 if self.optimizer == "adam" else 0.01)
+        patience = max(10, min(200, 1_000 // steps)) if self.patience == "auto" else self.patience
+        rate = self.rate or (0.005 if self.optimizer == "adam" else 0.01)
         final = rate if self.final_rate is None else self.final_rate
         return Settings(
             self.optimizer,
@@ -91,7 +90,7 @@ class GradientLearner(Learner):
             batch,
             epochs,
             patience,
-            self.weight_decay,
+            self.weight_decay or 0.0,
             dropout,
         )
 
