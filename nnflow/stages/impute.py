@@ -151,7 +151,7 @@ class Mode(Typical):
             return super().fit_column(train, name, ctx)
         x = train.categories(name)
         if x.labels:
-            return {"fill": x.labels[x.counts().argmax()]}
+            return {"fill": x.labels[int(x.counts().argmax())]}
         ctx.warn(f'Column "{name}" has no value in the training rows, so "missing" fills it.')
         return {"fill": _NO_CATEGORY}
 

@@ -1,6 +1,7 @@
 """What the encoders of categories share: finding a row's class, and naming a predicted one."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -55,9 +56,17 @@ def decoded(name: str, odds: Floats, labels: Sequence[str], before: Table) -> Ma
     winners = Categories(np.where(np.isnan(odds[:, 0]), -1, odds.argmax(axis=1)), labels)
     columns: dict[str, Values] = {name: winners, probability(name): Vector(odds.clip(0, 1), labels)}
     if before.schema[name].kind == "number":
-        numbers = [np.nan if label == _RARE else float(label) for label in labels]
-        columns[name] = np.array([*numbers, np.nan])[winners.codes]
+        columns[name] = as_numbers(winners)
     return columns
+
+
+def as_numbers(x: Categories) -> Floats:
+    """The number that each row's label spells, or NaN."""
+    numbers = np.full(len(x.labels) + 1, np.nan)
+    for i, label in enumerate(x.labels):
+        with suppress(ValueError):
+            numbers[i] = float(label)
+    return numbers[x.codes]
 
 
 class ClassEncoder(UnitEncoder):

@@ -33,4 +33,5 @@ class OneHotCode(ClassEncoder):
     ) -> Mapping[str, Values]:
         # Not clipped yet: the strongest unit wins even if all are under `low`.
         odds = (predictions.numbers(name, copy=False) - self.low) / (self.high - self.low)
-        return decoded(name, odds, learned["labels"], before)
+        # A later stage, such as augment.null, may have added a class.
+        return decoded(name, odds, predictions.schema[name].labels, before)

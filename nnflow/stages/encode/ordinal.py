@@ -1,0 +1,69 @@
+"""A category as one value along an order."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nnflow.contract import Column, Context, DataError, Kind, State, Table, Values, quoted
+from nnflow.stages.encode.base import Labels, UnitEncoder, dense
+from nnflow.stages.encode.classes import by_row, decoded, describe, lookup
+
+
+class Ordinal(UnitEncoder):
+    """Code a category as one analog value: evenly spaced from `low` to `high` along an order.
+
+    The network will take neighbours in the order to be alike. A missing value stays missing, and
+    a predicted target is the nearest category.
+
+        {use: encode.ordinal, order: [X, empty, O]}
+    """
+
+    code: ClassVar[str] = "ordinal"
+    kinds: ClassVar[tuple[Kind, ...]] = ("category", "number")
+    makes: ClassVar[Kind | None] = "number"
+
+    order: Labels | None = Field(
+        default=None, description="The categories from low to high; by default sorted by name."
+    )
+    unknown: Literal["error", "missing"] = Field(
+        default="error", description="What a category that is not in the order gives."
+    )
+
+    @property
+    def learns(self) -> bool:
+        return self.order is None
+
+    def handles(self, column: Column) -> bool:
+        return column.kind == "category"
+
+    def fit_column(self, train: Table, name: str, ctx: Context) -> State:
+        if not (order := self.order or list(train.categories(name).labels)):
+            raise DataError("It has no value in the training rows.\nState the `order`.")
+        return {"order": order}
+
+    def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
+        order = learned["order"]
+        x, places = lookup(table, name, order)
+        if places.min(initial=0) < 0:
+            unseen = (by_row(x, places, 0) < 0) & ~table.skipped
+            if unseen.any():
+                found = f'Column "{name}" has {describe(x, unseen)}, outside its order'
+                if self.unknown == "error":
+                    raise DataError(
+                        f"{found}, {quoted(order)}.\nExtend `order`, or set `unknown: missing`."
+                    )
+                ctx.warn(f"{found}; it is missing there.")
+        shares = np.where(places < 0, np.nan, places / max(len(order) - 1, 1))
+        return np.concatenate((self.stretched(shares), (np.nan,))).take(x.codes)
+
+    def invert_column(
+        self, predictions: Table, before: Table, name: str, learned: State
+    ) -> Mapping[str, Values]:
+        order = learned["order"]
+        places = self.shares(predictions.numbers(name, copy=False)) * (len(order) - 1)
+        scale = np.arange(len(order))[:, None]
+        # The two nearest categories share the odds.
+        odds = dense(len(places), len(order), lambda rows: 1 - np.abs(places[rows] - scale))
+        return decoded(name, odds, order, before)
