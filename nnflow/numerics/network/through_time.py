@@ -1,0 +1,212 @@
+"""The compiled passes of a recurrent network. A negative `mu` stands for an Elman network.
+
+A window is a first row and a length. Several go through the workspace side by side, step by step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nnflow.numerics.jit import inner, kernel
+from nnflow.numerics.network.activations import activation, slope
+from nnflow.numerics.network.lanes import LANES, filled, load, store
+from nnflow.numerics.network.layout import Floats, Tables
+from nnflow.numerics.network.losses import LINEAR, SOFTMAX, judge, respond
+from nnflow.numerics.network.optimizers import Rule, pace, update
+from nnflow.numerics.network.products import matrix, multiply
+
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+SIDE_BY_SIDE = 16  # windows in the workspace
+
+
+class Steps(NamedTuple):
+    inputs: Floats
+    targets: Floats  # no rows when only predicting
+    last: Flags  # of its series
+    contexts: Floats
+    outputs: Floats
+    losses: Floats
+
+
+class Scratch(NamedTuple):
+    units: Floats  # a row for each step of each window
+    deltas: Floats
+    carried: Floats  # for each window, the loss's slope by the context of the step after
+    to_hidden: Floats  # the output weights, transposed
+    to_context: Floats  # the context weights, transposed
+    memory: Floats  # the gradient and the optimizer's moments
+
+
+@inner()
+def _forward(
+    net: Tables,
+    mu: float,
+    weights: Floats,
+    rows: Steps,
+    scratch: Scratch,
+    windows: Indices,
+    t: int,
+    top: int,
+    scale: np.float32,
+) -> None:
+    """Take step `t` of each window, in the workspace's rows from `top` on."""
+    units, deltas, span = scratch.units, scratch.deltas, scratch.units.shape[1]
+    hidden, inputs, contexts = net.layers[0], rows.inputs, rows.contexts
+    context = hidden.source + inputs.shape[1]
+    for w in range(len(windows)):
+        row = windows[w, 0] + min(t, windows[w, 1] - 1)
+        for i in range(inputs.shape[1]):
+            units[top + w, hidden.source + i] = inputs[row, i]
+        for i in range(contexts.shape[1]):
+            units[top + w, context + i] = contexts[row, i]
+    for index in range(2):
+        layer = net.layers[index]
+        sums = matrix(units, top * span + layer.column, span, 1)
+        below = matrix(units, top * span + layer.source - 1, span, 1)
+        links = matrix(weights, layer.weights, layer.stride, 1)
+        multiply(sums, below, links, len(windows), layer.inputs + 1, layer.width, np.bool_(False))
+        for w in range(len(windows) if index == 0 else 0):
+            start = (top + w) * span + layer.column
+            for at in range(start, start + layer.width, LANES):
+                store(units, at, activation(net.activation, load(units, at)))
+    for w in range(len(windows)):
+        row, r = windows[w, 0] + t, top + w
+        if t >= windows[w, 1]:  # a shorter window has ended, and teaches nothing more
+            for j in range(rows.outputs.shape[1]):
+                deltas[r, j] = 0
+            continue
+        outputs, loss = rows.outputs[row], np.float32(0)
+        for block in net.blocks:
+            respond(block, units[r], outputs)
+            if len(rows.targets):
+                loss += judge(block, units[r], outputs, rows.targets[row], deltas[r], scale)
+        rows.losses[row] = loss
+        for i in range(0 if rows.last[row] else contexts.shape[1]):
+            if mu < 0:
+                contexts[row + 1, i] = units[r, hidden.column + i]
+            else:
+                contexts[row + 1, i] = np.float32(mu) * units[r, context + i] + outputs[i]
+
+
+@inner()
+def _feed_back(net: Tables, outputs: Floats, carried: Floats, deltas: Floats) -> None:
+    """Add to the output sums' deltas what the outputs did as Jordan's context."""
+    for block in net.blocks:
+        shared = np.float32(0)
+        for j in range(block.start, block.stop):
+            shared += carried[j] * outputs[j]
+        for j in range(block.start, block.stop):
+            if block.output == LINEAR:
+                deltas[j] += carried[j]
+            elif block.output == SOFTMAX:
+                deltas[j] += outputs[j] * (carried[j] - shared)
+            else:
+                deltas[j] += outputs[j] * (1 - outputs[j]) * carried[j]
+
+
+@inner()
+def _backward(
+    net: Tables,
+    mu: float,
+    weights: Floats,
+    rows: Steps,
+    scratch: Scratch,
+    windows: Indices,
+    steps: int,
+) -> None:
+    """Carry the outputs' deltas back through time, and add to the gradient."""
+    units, deltas, carried = scratch.units, scratch.deltas, scratch.carried
+    hidden, output, count = net.layers[0], net.layers[1], len(windows)
+    span, wide, context = units.shape[1], carried.shape[1], 1 + rows.inputs.shape[1]
+    for i in range(hidden.units):
+        for j in range(output.units):
+            scratch.to_hidden[j, i] = weights[output.weights + (1 + i) * output.stride + j]
+        for j in range(rows.contexts.shape[1]):
+            scratch.to_context[i, j] = weights[hidden.weights + (context + j) * hidden.stride + i]
+    for at in range(0, count * wide, LANES):
+        store(carried, at, filled(0))
+    for t in range(steps - 1, -1, -1):
+        top = t * count
+        for w in range(count if mu >= 0 else 0):
+            if t < windows[w, 1]:
+                _feed_back(net, rows.outputs[windows[w, 0] + t], carried[w], deltas[top + w])
+        middle = matrix(deltas, top * span + hidden.column, span, 1)
+        above = matrix(deltas, top * span + output.column, span, 1)
+        links = matrix(scratch.to_hidden, 0, hidden.width, 1)
+        multiply(middle, above, links, count, output.units, hidden.width, np.bool_(False))
+        for w in range(count):
+            for j in range(0, hidden.width, LANES):
+                at = (top + w) * span + hidden.column + j
+                pull = load(deltas, at)
+                if mu < 0:
+                    pull = pull + load(carried, w * wide + j)
+                store(deltas, at, pull * slope(net.activation, load(units, at)))
+        for at in range(0, count * wide, LANES):
+            store(carried, at, load(carried, at) * max(mu, 0.0))
+        links = matrix(scratch.to_context, 0, wide, 1)
+        before = matrix(carried, 0, wide, 1)
+        multiply(before, middle, links, count, hidden.units, wide, np.bool_(True))
+    for layer in net.layers:
+        gradient = matrix(scratch.memory, layer.weights, layer.stride, 1)
+        below, above = (
+            matrix(units, layer.source - 1, 1, span),
+            matrix(deltas, layer.column, span, 1),
+        )
+        multiply(
+            gradient, below, above, layer.inputs + 1, steps * count, layer.width, np.bool_(True)
+        )
+
+
+@inner(fastmath={"reassoc"})
+def _adjust(
+    net: Tables, weights: Floats, memory: Floats, rule: Rule, step: int, clip: float
+) -> None:
+    """Update the weights by the gradient, shortened to `clip` since through time it can explode."""
+    squares = np.float32(0)
+    for i in range(len(weights)):
+        squares += memory[0, i] * memory[0, i]
+    length = np.sqrt(squares)
+    if length > clip:
+        for at in range(0, len(weights), LANES):
+            store(memory, at, load(memory, at) * (clip / length))
+    rate, kept = pace(rule, step)
+    for layer in net.layers:
+        links = layer.weights + layer.stride  # biases do not decay
+        stop = links + layer.inputs * layer.stride
+        update(rule, rate, 1.0, weights, memory, weights[:0], layer.weights, links)
+        update(rule, rate, kept, weights, memory, weights[:0], links, stop)
+
+
+@kernel(_nrt=False)
+def traverse(
+    net: Tables,
+    mu: float,
+    weights: Floats,
+    rows: Steps,
+    scratch: Scratch,
+    windows: Indices,
+    rule: Rule,
+    batch: int,
+    updates: int,
+    scale: np.float32,
+    clip: float,
+    start: int,
+    stop: int,
+) -> None:
+    """Go through `windows[start:stop]`, and learn from each `batch` of them unless that is 0."""
+    while start < stop:
+        due = min((start // batch + 1) * batch, len(windows)) if batch else stop
+        end = min(start + SIDE_BY_SIDE, due, stop)
+        piece, steps = windows[start:end], windows[start, 1]
+        for w in range(len(piece)):
+            steps = max(steps, piece[w, 1])
+        for t in range(steps):
+            _forward(net, mu, weights, rows, scratch, piece, t, t * len(piece) * (batch > 0), scale)
+        if batch:
+            _backward(net, mu, weights, rows, scratch, piece, steps)
+            if end == due:
+                _adjust(net, weights, scratch.memory, rule, updates + start // batch, clip)
+        start = end

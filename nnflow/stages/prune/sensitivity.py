@@ -1,0 +1,229 @@
+"""Drop the inputs that a trained model does not need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from nnflow.contract import (
+    Context,
+    DataError,
+    Examples,
+    Floats,
+    Inputs,
+    Learner,
+    Schema,
+    Selector,
+    SpecError,
+    Stage,
+    State,
+    Table,
+    figures,
+)
+from nnflow.numerics.sensitivity import Probe, drop_count, drop_under, drop_within
+from nnflow.stages.train import feedforward
+
+_ALLOWANCE = 0.01
+_BARS = 40
+_NO_LEARNER = (
+    "There is no supervised trainer upstream whose error could be measured.\n"
+    "Add {use: train.bpn} before this stage."
+)
+
+
+class Sensitivity(Stage):
+    """Drop the inputs that the trainer above hardly needs, ready for another trainer.
+
+    An input's sensitivity is the rise in mean squared error when it is held at its training mean,
+    on the validation rows if there are any. With no option, inputs go while the error stays
+    within 1%.
+
+        {use: prune.sensitivity, keep: 8}
+    """
+
+    columns: Selector = Field(
+        default=Selector(), description="The inputs to judge; by default all that the trainer used."
+    )
+    threshold: float | None = Field(
+        default=None, allow_inf_nan=False, description="Drop inputs no more sensitive than this."
+    )
+    keep: PositiveInt | None = Field(default=None, description="Keep so many inputs.")
+    drop: NonNegativeInt | None = Field(default=None, description="Drop so many inputs.")
+    max_rows: PositiveInt = Field(
+        default=10_000, description="With more rows than this, measure on a sample of them."
+    )
+
+    needs: ClassVar[tuple[Literal["validation", "model"], ...]] = ("validation", "model")
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if sum(rule is not None for rule in (self.threshold, self.keep, self.drop)) > 1:
+            raise ValueError("give only one of `threshold`, `keep` and `drop`")
+        return self
+
+    def plan(self, schema: Schema) -> Schema:
+        if not (schema.names(role="prediction") and schema.names(role="target")):
+            raise SpecError(_NO_LEARNER)
+        return schema.may_drop(self.columns)
+
+    def fit(self, train: Table, ctx: Context) -> State:
+        if ctx.model is None or not isinstance(learner := ctx.model.stage, Learner):
+            raise SpecError(_NO_LEARNER)
+        names = sorted(set(self.columns) & set(learner.columns))
+        if not names:
+            raise SpecError("The trainer above used none of these `columns`.")
+        if self.drop is not None and self.drop >= len(names):
+            raise DataError(f"`drop: {self.drop}` would leave none of the {len(names)} inputs.")
+        examples, split = self._examples(learner, ctx.model.state, train, ctx)
+        inputs = Inputs.of(train, learner.columns)
+        groups = _copies(train, names)
+        spans = [[inputs.spans[name] for name in group] for group in groups]
+        measured = 0
+
+        def alive() -> None:
+            nonlocal measured
+            measured += 1
+            ctx.progress(min(measured, 2 * len(groups)), 2 * len(groups))
+
+        probe = _probe(learner, ctx.model.state["model"], examples, _means(inputs), spans, alive)
+        error = probe.error
+        sensitivities = np.array([probe.rise(i) for i in range(len(groups))])
+        dropped = set(self._dropped(probe, sensitivities, groups))
+        ranked = [
+            (i, name) for i in np.argsort(-sensitivities, kind="stable") for name in groups[i]
+        ]
+        return {
+            "inputs": [name for _, name in ranked],
+            "sensitivity": sensitivities[[i for i, _ in ranked]],
+            "kept": np.array([name not in dropped for _, name in ranked]),
+            "copy_of": [None if name == groups[i][0] else groups[i][0] for i, name in ranked],
+            "error": error,
+            "split": split,
+        }
+
+    def apply(self, table: Table, state: State, ctx: Context) -> Table:
+        judged = zip(state["inputs"], state["kept"], strict=True)
+        return table.without(name for name, kept in judged if not kept)
+
+    def tabulate(self, state: State) -> Table:
+        columns = {
+            "input": pa.array(state["inputs"], pa.string()),
+            "sensitivity": state["sensitivity"],
+            "kept": state["kept"],
+        }
+        if any(state["copy_of"]):
+            columns["copy_of"] = pa.array(state["copy_of"], pa.string())
+        return Table.of(columns, meta=columns)
+
+    def figures(self, state: State) -> Sequence[figures.Figure]:
+        judged = list(zip(state["inputs"], state["kept"], strict=True))
+        labels = [name if kept else f"{name} (dropped)" for name, kept in judged[:_BARS]]
+        which = (
+            f"the first {_BARS} of {len(judged):,} inputs" if len(judged) > _BARS else "each input"
+        )
+        unit = f"rise in mean squared error on {state['split']} rows, from {state['error']:.3g}"
+        return [figures.Bars(f"Sensitivity to {which}", labels, state["sensitivity"][:_BARS], unit)]
+
+    def _examples(
+        self, learner: Learner, state: State, train: Table, ctx: Context
+    ) -> tuple[Examples, str]:
+        """The rows to measure on, and the name of their split."""
+        blocks = learner.blocks(state)
+        if gone := [n for n in (*learner.columns, *(b.name for b in blocks)) if n not in train]:
+            raise SpecError(
+                f'The trainer used "{gone[0]}", which has been dropped since.\n'
+                "Put this stage right after a trainer."
+            )
+        for split, table in ("validation", ctx.validation), ("training", train):
+            if table and len(table) > self.max_rows:
+                rows = np.arange(len(table) - self.max_rows, len(table))
+                if learner.row_use == "each":
+                    rows = np.sort(ctx.rng.choice(len(table), self.max_rows, replace=False))
+                table = table.take(rows)
+            if table and not np.isnan((examples := learner.examples(table, blocks)).targets).all():
+                return examples, split
+        raise DataError("None of the sampled rows has a target.\nRaise `max_rows`.")
+
+    def _dropped(self, probe: Probe, sensitivities: Floats, groups: list[list[str]]) -> list[str]:
+        """Spare copies go first, since nothing is lost with them."""
+        spare = [name for group in groups for name in group[1:]]
+        count = self.drop if self.keep is None else max(len(groups) + len(spare) - self.keep, 0)
+        if count is not None:
+            spare = spare[:count]
+            gone = drop_count(probe, sensitivities, count - len(spare))
+        elif self.threshold is not None:
+            gone = drop_under(probe, sensitivities, self.threshold)
+        else:
+            gone = drop_within(probe, sensitivities, _ALLOWANCE)
+        return spare + [groups[i][0] for i in gone]
+
+
+def _copies(train: Table, names: list[str]) -> list[list[str]]:
+    """The names, grouped where the training rows have the same values."""
+    groups: dict[bytes, list[str]] = {}
+    for name in names:
+        onehot = train.onehot(name)
+        values = train.numbers(name, copy=False) if onehot is None else onehot.codes
+        groups.setdefault(xxhash.xxh3_128_digest(values.tobytes()), []).append(name)
+    return list(groups.values())
+
+
+def _means(inputs: Inputs) -> Floats:
+    means = [inputs.dense.mean(axis=0, dtype=np.float64)]
+    for codes, width, low, high in zip(
+        inputs.codes.T, inputs.widths, inputs.lows, inputs.highs, strict=True
+    ):
+        shares = np.bincount(codes[codes >= 0], minlength=width) / len(codes)
+        means.append(low + shares * (high - low))
+    return np.concatenate(means).astype(np.float32)
+
+
+def _probe(
+    learner: Learner,
+    model: State,
+    examples: Examples,
+    means: Floats,
+    spans: list[list[slice]],
+    alive: Callable[[], None],
+) -> Probe:
+    inputs, known = examples.inputs, ~np.isnan(examples.targets)
+    scales = np.ones(known.shape[1])
+    # Several targets count alike, whatever their units.
+    for span in examples.spans if len(examples.blocks) > 1 else ():
+        if known[:, span].any():
+            scales[span] = np.nanvar(examples.targets[:, span], axis=0).sum() or 1.0
+
+    def plain(x: Floats) -> Inputs:
+        """A mean is no one-hot code, so every unit is passed as a number."""
+        none = {
+            name: getattr(inputs, name)[..., :0] for name in ("codes", "widths", "lows", "highs")
+        }
+        return replace(inputs, dense=np.ascontiguousarray(x, np.float32), **none)
+
+    def error(outputs: Floats) -> float:
+        alive()
+        squares = np.square(outputs - examples.targets, dtype=np.float64) / scales
+        return float(squares[known].mean())
+
+    if not {"layers", "onehots"} <= model.keys():
+        return Probe(
+            inputs.matrix(), means, spans, lambda x: error(learner.outputs(plain(x), model))
+        )
+
+    # A feed-forward network is split after the product in its first layer.
+    first, members = model["layers"][0], []
+    lows = np.concatenate([np.zeros(inputs.dense.shape[1]), np.repeat(inputs.lows, inputs.widths)])
+    for i, layer in enumerate(first):
+        rest = np.vstack([layer[0] - lows @ layer[1:], np.eye(first.shape[2])]).astype(np.float32)
+        layers = [rest[None], *(later[i : i + 1] for later in model["layers"][1:])]
+        members.append({**model, "onehots": [], "layers": layers})
+
+    def error_from_sums(sums: Floats) -> float:
+        parts = zip(np.split(sums, len(members), axis=1), members, strict=True)
+        return error(np.mean([feedforward.outputs(plain(part), m) for part, m in parts], axis=0))
+
+    return Probe(inputs.matrix(), means, spans, error_from_sums, np.hstack(first[:, 1:]))
