@@ -1,8 +1,7 @@
 """The options that all table readers share, and the way from their files to a table."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,7 +13,6 @@ from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, mod
 
 from nnflow.contract import (
     SPLITS,
-    Column,
     Context,
     DataError,
     Reader,
@@ -22,15 +20,16 @@ from nnflow.contract import (
     Selector,
     SpecError,
     Table,
-    Values,
+    period_of,
     quoted,
     suggest,
 )
 from nnflow.stages.read import positions, timeline
 from nnflow.stages.read.cells import Cells, Saved, fold, stack
 from nnflow.stages.read.columnar import load_frame
+from nnflow.stages.read.columns import read_columns, read_columns_again
 from nnflow.stages.read.dates import check_format
-from nnflow.stages.read.kinds import File, Reading, Type
+from nnflow.stages.read.kinds import File, Type
 from nnflow.stages.read.roles import assign_roles, named_as
 from nnflow.stages.read.sources import files_named, load
 
@@ -39,8 +38,6 @@ Split = Literal["train", "validation", "test"]
 Texts = Annotated[
     list[str], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 ]
-
-THREADS_FROM = 20_000  # rows
 
 
 class TableReader(Reader):
@@ -97,11 +94,11 @@ class TableReader(Reader):
     @field_validator("every")
     @classmethod
     def _check_every(cls, every: str | float | None) -> str | float | None:
-        if not isinstance(every, str) or every == "row" or timeline.PERIOD.fullmatch(every):
-            return every
-        if every.replace(".", "", 1).isdecimal() and float(every):
-            return float(every)
-        raise ValueError("write a period such as 15min, 1h, 1d, 1w, 1mo or 1y, a number, or row")
+        if isinstance(every, str) and every.replace(".", "", 1).isdecimal():
+            every = float(every)
+        if every is not None:
+            period_of(every)
+        return every
 
     @field_validator("date_format")
     @classmethod
@@ -148,10 +145,7 @@ class TableReader(Reader):
         for name in sorted(cells.unnamed):
             if roles.get(name) == "meta":
                 ctx.warn(f'{cells.source}: a column has no name. It is the meta column "{name}".')
-        types = {name: "category" for name in roles if roles[name] == "series"} | types
-        places = positions.describe(cells, roles)
-        readings = [Reading(file, name, roles[name], info=places.get(name, {})) for name in roles]
-        table = self._in_time(_read_columns(readings, types, ctx), file)
+        table = self._in_time(read_columns(file, roles, types, ctx), file)
         if self.time and self.every is not None:
             name = table.schema.names(role="time")[0]
             every = timeline.period(self.every, table, name)
@@ -159,27 +153,23 @@ class TableReader(Reader):
         return table.with_split(np.repeat(np.arange(len(sizes)), sizes)) if sizes else table
 
     def read_new(self, data: Path | pa.Table, columns: Schema, ctx: Context) -> Table:
-        cells = self.load_new(data, columns)
+        return self.tabulate_new(self.load_new(data, columns), columns, ctx)
+
+    def tabulate_new(self, cells: Cells, columns: Schema, ctx: Context) -> Table:
         file = File(cells, self._mark, self.date_format, self.missing, new=True)
         for note in cells.notes:
             ctx.warn(note)
-        readings, types = [], {}
-        for column in columns:
-            if column.name in cells.columns:
-                readings.append(
-                    Reading(file, column.name, column.role, column.info, len(column.labels) or None)
-                )
-                types[column.name] = _type_of(column, column.name in columns.optional)
-                if column.role == "time" and len(self.time) > 1:
-                    types[column.name] = None  # a year, perhaps, until it has its other parts
-        table = _read_columns(readings, types, ctx, columns)
+        table = read_columns_again(file, columns, len(self.time) > 1, ctx)
         return self._in_time(table, file) if self.time or self.series else table
 
     def load_new(self, data: Path | pa.Table, columns: Schema) -> Cells:
         """The cells of data to predict from, under the names that they had in training."""
         names = [*columns.names(), *self.time]
         if not isinstance(data, Path):
-            return named_as(load_frame(data), names)
+            cells = load_frame(data)
+            if all(name in cells.columns for name in names):
+                return cells
+            return named_as(positions.by_old_header(cells, columns), names)
         # The options tell how the training file was saved, and this one may have been saved anew.
         stated = self.saved()
         saved = Saved(
@@ -188,14 +178,14 @@ class TableReader(Reader):
             footer=0 if stated.footer == 0 else None,
             usual_delimiter=stated.delimiter,
             decimal=self._mark,
-            expected=self._folded(names),
+            expected=self._folded(column.info.get("header", column.name) for column in columns),
+            by_position=positions.known(columns),
             new=True,
         )
         cells = load(data, self.format, saved)
-        if not cells.headerless and not any(map(cells.find, names)) and positions.known(columns):
-            cells = load(data, self.format, replace(saved, header=bool(stated.header)))
-            cells = replace(cells, headerless=True)
-        return named_as(positions.restore(cells, columns) if cells.headerless else cells, names)
+        if cells.headerless:
+            return positions.restore(cells, columns)
+        return named_as(positions.by_old_header(cells, columns), names)
 
     def _in_time(self, table: Table, file: File) -> Table:
         for name in table.schema.names(role="time") + table.schema.names(role="series"):
@@ -239,42 +229,3 @@ class TableReader(Reader):
 
 def _repeated(paths: Iterable[Path]) -> Path | None:
     return next((path for path, count in Counter(paths).items() if count > 1), None)
-
-
-def _type_of(column: Column, optional: bool) -> Type | None:
-    """How to read a column again. One that only rides along may turn out to be anything."""
-    if column.info.get("as_written"):
-        return "text"
-    if column.role == "meta" and optional and column.kind != "category":
-        return None
-    if column.kind == "vector":
-        return "bits" if column.code == "bits" else "vector"
-    return "text" if column.kind == "image" else column.kind
-
-
-def _read_columns(
-    readings: Sequence[Reading],
-    types: Mapping[str, Type | None],
-    ctx: Context,
-    trained: Schema | None = None,
-) -> Table:
-    def read(reading: Reading) -> Values:
-        return reading.read(types.get(reading.name))
-
-    rows = len(readings[0].file.cells) if readings else 0
-    if rows < THREADS_FROM:
-        values = list(map(read, readings))
-    else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            values = list(pool.map(read, readings))
-    table = Table.of({r.name: value for r, value in zip(readings, values, strict=True)})
-    columns = []
-    for reading, column in zip(readings, table.schema, strict=True):
-        for note in reading.notes:
-            ctx.warn(f'Column "{column.name}": {note}')
-        if trained and trained[column.name].kind == column.kind:
-            columns.append(trained[column.name])
-        else:
-            code = "bits" if types.get(column.name) == "bits" else None
-            columns.append(replace(column, role=reading.role, code=code, info=reading.info))
-    return table.described_by(columns)

@@ -25,6 +25,7 @@ class Saved:
     names: Sequence[str] | None = None
     footer: int | None = None
     expected: frozenset[str] = frozenset()  # folded column names, which give the header away
+    by_position: bool = False  # the training file had no names of its own
     new: bool = False  # a file to predict from, which need not be saved like the training file
 
 
@@ -40,6 +41,7 @@ class Cells:
     headerless: bool = False
     unnamed: frozenset[str] = frozenset()
     by_position: bool = False  # the names are not the file's own
+    replaced_header: Sequence[str] = ()
     spare: Sequence[pa.ChunkedArray] = ()  # empty columns left off the right
     notes: list[str] = field(default_factory=list)
 

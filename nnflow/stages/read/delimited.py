@@ -4,33 +4,34 @@ import csv
 import io
 import re
 from array import array
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from nnflow.contract import DataError
+from nnflow.contract import DataError, counted
 from nnflow.stages.read.cells import Cells, Saved
 from nnflow.stages.read.dialect import WHITESPACE, Dialect, Rows, find_dialect
-from nnflow.stages.read.files import count_lines, read_text
+from nnflow.stages.read.files import count_lines, read_utf8
 from nnflow.stages.read.grid import Lines, name_columns, title_notes
 from nnflow.stages.read.layout import Row, find_layout
 
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 SAMPLE_LINES = 200
-SAMPLE_CHARACTERS = 100_000  # passed only to get a few lines of a very wide file
+SAMPLE_BYTES = 100_000  # passed only to get a few lines of a very wide file
 
 
 def load_delimited(path: Path, saved: Saved) -> Cells:
     source, skipped = path.name, saved.skip or 0
-    text = read_text(path, saved.encoding)
-    if "\0" in text[:4]:
+    text = read_utf8(path, saved.encoding)
+    if b"\0" in text[:4]:
         raise DataError(f"{source} is not {saved.encoding} text.\nSet `encoding`.")
-    text = text[_offset(text, skipped) :]
-    sample = _sample(text)
+    sample = _sample(text, _offset(text, skipped))
     csv.field_size_limit(2**31 - 1)  # the default refuses a cell of 128 kB
     dialect = find_dialect(sample, saved)
     records = list(dialect.records(io.StringIO(sample, newline="")))
@@ -43,29 +44,28 @@ def load_delimited(path: Path, saved: Saved) -> Cells:
     if header is not None and _has_row_names(header, rows):
         header = ["", *header]
     width = len(header) if header is not None else _usual_width(rows)
-    above = ends[layout.body]
-    text = text[_offset(text, above) :]
-    first_line = skipped + above + 1
-    body, lines = _parse_regular(text, dialect, width, first_line) or _parse_irregular(
-        text, dialect, width, first_line, source
+    above = skipped + ends[layout.body]
+    start = _offset(text, above)
+    body, lines = _parse_regular(text, start, dialect, width) or _parse_irregular(
+        text[start:], dialect, width, lambda line: f"{source}:{above + line}"
     )
     notes = title_notes(opening, layout, source)
     header_line = skipped + ends[layout.header or 0] + 1
-    cells = name_columns(body, lines, header, header_line, source, saved, notes)
+    cells = name_columns(body, lines + above, header, header_line, source, saved, notes)
     return replace(cells, delimiter=dialect.delimiter)
 
 
-def _offset(text: str, lines: int) -> int:
+def _offset(text: bytes, lines: int) -> int:
     return sum(len(line[0]) for line in islice(LINE.finditer(text), lines))
 
 
-def _sample(text: str) -> str:
-    end = 0
-    for count, line in enumerate(islice(LINE.finditer(text), SAMPLE_LINES)):
+def _sample(text: bytes, start: int) -> str:
+    end = start
+    for count, line in enumerate(islice(LINE.finditer(text, start), SAMPLE_LINES)):
         end = line.end()
-        if end > SAMPLE_CHARACTERS and count >= 10:
+        if end - start > SAMPLE_BYTES and count >= 10:
             break
-    return text[:end]
+    return text[start:end].decode()
 
 
 def _has_row_names(header: Row, rows: Rows) -> bool:
@@ -84,54 +84,55 @@ def _usual_width(rows: Rows) -> int:
 
 
 def _parse_regular(
-    text: str, dialect: Dialect, width: int, first_line: int
+    text: bytes, start: int, dialect: Dialect, width: int
 ) -> tuple[pa.Table, Lines] | None:
-    """Parse at Arrow's speed, if each line is one row with all its fields."""
-    quoted = dialect.quote in text
-    if dialect.delimiter == WHITESPACE and (quoted or "  " in text or "\t" in text):
+    """Parse at Arrow's speed, if each line from `start` on is one row with all its fields."""
+    quote = dialect.quote.encode()
+    quoted = text.find(quote, start) >= 0
+    if dialect.delimiter == WHITESPACE and (quoted or b"  " in text or b"\t" in text):
         return None
-    if quoted and f"{dialect.delimiter} {dialect.quote}" in text:
-        return None
-    if quoted and f"  {dialect.quote}" in text:
-        return None
+    if quoted and any(f"{c} {dialect.quote}".encode() in text for c in (dialect.delimiter, " ")):
+        return None  # Arrow takes a quote after a space for part of the value
     try:
-        body = _parse(text, dialect, width, multiline=quoted)
+        body = _parse(pa.py_buffer(text)[start:], dialect, width, multiline=quoted)
     except pa.ArrowInvalid:
         return None
-    if quoted and len(body) != count_lines(text):
+    if quoted and len(body) != count_lines(text, start):
         return None
-    return body, np.arange(first_line, first_line + len(body))
+    if dialect.delimiter == WHITESPACE and any(pc.index(c, "").as_py() >= 0 for c in body.columns):
+        return None  # a space at the start of a line is no delimiter
+    return body, np.arange(1, len(body) + 1)
 
 
 def _parse_irregular(
-    text: str, dialect: Dialect, width: int, first_line: int, source: str
+    text: bytes, dialect: Dialect, width: int, place: Callable[[int], str]
 ) -> tuple[pa.Table, Lines]:
     """Go through the rows one by one, and write them again as regular text for Arrow."""
-    written = LINE.findall(text)
-    regular = io.StringIO(newline="")
+    written = text.splitlines(keepends=True)
+    regular = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(regular)
     lines, start = array("q"), 0
-    for end, row in dialect.records(written):
+    for end, row in dialect.records(map(bytes.decode, written)):
         if end - start > 1:
-            _check_quotes(written[start:end], dialect, f"{source}:{first_line + start}")
+            _check_quotes(map(bytes.decode, written[start:end]), dialect, place(start + 1))
         if len(row) != width:
             if any(map(str.strip, row[width:])):
                 raise DataError(
-                    f"{source}:{first_line + start}: this row has {len(row)} fields, "
-                    f"but the table has {width} columns.\n"
-                    "Put quotes round a value that holds the delimiter. If the columns "
-                    "were split wrongly, set `delimiter`, `skip` or `header`.",
+                    f"{place(start + 1)}: this row has {len(row)} fields, but the table has "
+                    f"{counted(width, 'column')}.\nPut quotes round a value that holds the "
+                    "delimiter. If columns were split wrongly, set `delimiter`, `skip` or `header`."
                 )
             row = row[:width] + [""] * (width - len(row))
         writer.writerow(row)
-        lines.append(first_line + start)
+        lines.append(start + 1)
         start = end
-    del written
-    body = _parse(regular.getvalue() or "\n", Dialect(","), width, multiline=True)
-    return body.slice(0, len(lines)), np.array(lines, dtype=np.int64)
+    writer.writerow([])  # Arrow refuses text with no line at all
+    regular.seek(0)
+    body = _parse(pa.py_buffer(regular.buffer.read()), Dialect(","), width, multiline=True)
+    return body[: len(lines)], np.array(lines, dtype=np.int64)
 
 
-def _check_quotes(lines: list[str], dialect: Dialect, place: str) -> None:
+def _check_quotes(lines: Iterable[str], dialect: Dialect, place: str) -> None:
     """A stray quote would swallow the rows after it without a sound."""
     try:
         list(dialect.records(lines, strict=True))
@@ -142,10 +143,10 @@ def _check_quotes(lines: list[str], dialect: Dialect, place: str) -> None:
         ) from error
 
 
-def _parse(text: str, dialect: Dialect, width: int, multiline: bool) -> pa.Table:
+def _parse(text: pa.Buffer, dialect: Dialect, width: int, multiline: bool) -> pa.Table:
     names = [str(position) for position in range(width)]
     return pyarrow.csv.read_csv(
-        pa.BufferReader(text.encode()),
+        pa.BufferReader(text),
         # Blocks hold a fair number of rows however wide the file is, and the longest of them.
         pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, width * 2**13)),
         pyarrow.csv.ParseOptions(

@@ -59,7 +59,8 @@ def find_dialect(sample: str, saved: Saved) -> Dialect:
     if single_quoted or '\\"' in sample:
         import clevercsv  # slow to import, and most files leave no doubt
 
-        found = clevercsv.Detector().detect(sample[:20_000], [delimiter], method="consistency")
+        opening = sample[:20_000].replace("\0", "")
+        found = clevercsv.Detector().detect(opening, [delimiter], method="consistency")
         if found and found.quotechar in ('"', "'"):
             escape = "\\" if found.escapechar == "\\" else None
             return replace(dialect, quote=found.quotechar, escape=escape)

@@ -1,5 +1,6 @@
 """The text of a file, which may be compressed."""
 
+import codecs
 import lzma
 import zipfile
 from pathlib import Path
@@ -17,19 +18,21 @@ def format_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in PACKED else path).suffix.lower()
 
 
-def read_text(path: Path, encoding: str) -> str:
+def read_utf8(path: Path, encoding: str) -> bytes:
+    """The text as valid UTF-8, which is what Arrow parses."""
     try:
         data = _unpack(path)
     except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise DataError(f"{path.name} cannot be read: {error}") from error
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise DataError(
             f"{path.name}:{line}: the byte 0x{data[error.start]:02X} is not {encoding} text.\n"
             "Save the file as UTF-8, or set `encoding` (such as cp1252, latin-1 or utf-16).",
         ) from error
+    return (data if encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 
 
 def _unpack(path: Path) -> bytes:
@@ -46,8 +49,8 @@ def _unpack(path: Path) -> bytes:
     return lzma.decompress(data) if suffix == ".xz" else data
 
 
-def count_lines(text: str) -> int:
-    ends = text.count("\n")
-    if "\r" in text:
-        ends += text.count("\r") - text.count("\r\n")
-    return ends + (text[-1:] not in "\r\n")
+def count_lines(text: bytes, start: int = 0) -> int:
+    ends = text.count(b"\n", start)
+    if b"\r" in text:
+        ends += text.count(b"\r", start) - text.count(b"\r\n", start)
+    return ends + (text[-1:] not in b"\r\n")

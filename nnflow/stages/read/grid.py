@@ -71,6 +71,7 @@ def name_columns(
         headerless=header is None,
         unnamed=frozenset(unnamed),
         by_position=header is None or bool(saved.names),
+        replaced_header=header if header and saved.names else (),
         spare=body.columns[len(columns) :],
         notes=notes,
     )

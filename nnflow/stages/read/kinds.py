@@ -10,18 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nnflow.contract import Categories, DataError, Role, Values
-from nnflow.stages.read import dates, labels, numbers, vectors
+from nnflow.stages.read import dates, inference, labels, numbers, vectors
 from nnflow.stages.read.cells import Cells
 from nnflow.stages.read.missing import AMONG_NUMBERS, AMONG_TEXT, SPREADSHEET_ERRORS
 from nnflow.stages.read.text import Text, lost, matches, try_cast
 
 Type = Literal["number", "category", "text", "time", "bits", "vector"]
-
-CODE = r"^[-+]?0\d+$|^\d{16,}$"  # as a number it would lose its zeros or its last digits
-META_CODE = CODE + r"|^\+\d+$|^\d+( \d+)+$|^\d+[eE]\d+$"
-UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[^\d\s.,][^\d]{0,11}\d?)$"
-NEARLY_ALL = 0.9
-MANY = 20  # more distinct numbers than a set of labels is likely to have
+TEXT_TYPES = {pa.string().id, pa.large_string().id, pa.string_view().id}
 
 
 @dataclass
@@ -59,8 +54,10 @@ class Reading:
             column, stored = column.cast(stored.value_type), stored.value_type
             wanted = wanted or (None if self.role in ("meta", "time") else "category")
         if pa.types.is_integer(stored) or pa.types.is_floating(stored):
-            if (values := self._stored_numbers(column.combine_chunks(), wanted)) is not None:
+            if (values := self._stored_numbers(column, wanted)) is not None:
                 return values
+        elif wanted == "category" and len(column) <= labels.FEW and _is_text(stored):
+            return self._labels(labels.few_labels(column))
         elif pa.types.is_timestamp(stored) or pa.types.is_date(stored):
             if wanted in (None, "time"):
                 return column.combine_chunks().cast(dates.TIME, safe=False)
@@ -90,7 +87,8 @@ class Reading:
 
     def _convert(self, text: Text, wanted: Type) -> Values:
         if wanted in ("category", "text"):
-            return self._labels(text) if wanted == "category" else self._as_written(text)
+            is_text = wanted == "text"
+            return self._as_written(text) if is_text else self._labels(labels.written_labels(text))
         values = text.without(self._markers(AMONG_NUMBERS))
         if wanted == "number":
             return self._numbers(text, values)
@@ -103,11 +101,13 @@ class Reading:
         values = text.without(self._markers(AMONG_NUMBERS))
         is_plain = try_cast(values, pa.float64()) is not None
         try:
-            if (self.role == "time" or not is_plain) and self._are_times(text, values):
+            if self.role == "time":
+                is_date = dates.look_like_times(values, self.file.date_format)
+                return self._times(text, values) if is_date else self._numbers(text, values)
+            if not is_plain and self._are_times(text, values):
                 return self._times(text, values)
-            if self.role == "time" or (
-                may_be_numbers and self._are_numbers(text, values, is_plain)
-            ):
+            numeric = may_be_numbers and (is_plain or inference.mostly_numbers(text, values))
+            if numeric and not self._are_codes(values):
                 return self._numbers(text, values)
         except DataError:
             if self.role != "meta":  # what only rides along need not stop a run
@@ -116,53 +116,24 @@ class Reading:
             return self._as_written(text)
         if matches(values.drop_null()[:1], vectors.LIST).true_count:
             return self._convert(text, "vector")
-        return self._labels(text)
+        if may_be_numbers:
+            inference.refuse_units(text, values)
+        return self._labels(labels.written_labels(text))
 
     def _markers(self, usual: Collection[str]) -> Collection[str]:
         return usual if self.file.missing is None else {"", *self.file.missing}
 
     # Numbers
 
-    def _are_numbers(self, text: Text, values: pa.Array, is_plain: bool) -> bool:
-        """Whether the column is meant as numbers, even if a few of its values are not."""
-        if values.null_count == len(values):
-            return True
-        if not is_plain and not self._mostly_numbers(text, values):
-            return False
-        codes = self._codes(values)
-        if codes and self.role != "meta":
+    def _are_codes(self, values: pa.Array) -> bool:
+        if self.role == "meta":
+            return bool(matches(values, inference.IDENTIFIER).true_count)
+        if code := inference.find_code(values):
             self.notes.append(
-                f'it is read as a category, because "{codes[0]}" looks like a code. '
+                f'read as a category, because "{code}" looks like a code. '
                 "Set its `types` to number if it is a quantity."
             )
-        return not codes
-
-    def _mostly_numbers(self, text: Text, values: pa.Array) -> bool:
-        numeric = numbers.are_numbers(values)
-        count, total = text.count(numeric), text.count(values.is_valid())
-        if 2 * count <= total:
-            self._refuse_units(text, values, total)
-            return False
-        words = values.filter(pc.invert(numeric)).unique()
-        few_words = count >= NEARLY_ALL * total or total - count == 1
-        return few_words or (len(words) <= 3 and _are_quantities(values.filter(numeric)))
-
-    def _refuse_units(self, text: Text, values: pa.Array, total: int) -> None:
-        if not matches(values.drop_null()[:1], UNIT).true_count:
-            return
-        number, unit = pc.extract_regex(values, UNIT).flatten()
-        measured = text.count(unit.is_valid()) >= NEARLY_ALL * total
-        if measured and len(unit.drop_null().unique()) == 1 and _are_quantities(number):
-            hint = "Take the unit out of the cells, or set the column's `types` to category."
-            text.refuse(unit.is_valid(), "is a number with a unit", hint)
-
-    def _codes(self, values: pa.Array) -> list[str]:
-        """A value that shows whole numbers to be codes, if there is one."""
-        if any("." in value or "," in value for value in values[:16].drop_null().to_pylist()):
-            return []
-        codes = values.filter(matches(values, META_CODE if self.role == "meta" else CODE))
-        found: list[str] = codes[:1].to_pylist()
-        return [] if found and matches(values, r"\d[.,]\d").true_count else found
+        return code is not None
 
     def _numbers(self, text: Text, values: pa.Array) -> pa.Array:
         stated = None if self.file.new else self.file.decimal
@@ -194,10 +165,10 @@ class Reading:
             return file.mark or (known if delimiter not in (",", None) else None) or "."
         return file.mark or known
 
-    def _stored_numbers(self, values: pa.Array, wanted: Type | None) -> Values | None:
+    def _stored_numbers(self, values: pa.ChunkedArray, wanted: Type | None) -> Values | None:
         """The values of a column stored as numbers, or None if they must be read as text."""
         if wanted == "text" or (wanted == "category" and not self.file.missing):
-            return labels.number_labels(values)
+            return labels.number_labels(values.combine_chunks())
         if wanted is None and pa.types.is_integer(values.type):
             if self.role == "time" or (pc.max(values).as_py() or 0) >= 10**15:
                 return None  # 20240131 is a date, and a long ID a code
@@ -205,12 +176,12 @@ class Reading:
             return None
         return self._finish(values) if wanted in (None, "number") else None
 
-    def _finish(self, values: pa.Array) -> Values:
+    def _finish(self, values: pa.Array | pa.ChunkedArray) -> Values:
         floats = values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
         if self.file.missing:
             marked = [float(m) for m in self.file.missing if try_cast(pa.array([m]), pa.float64())]
             floats = np.where(np.isin(floats, marked), np.nan, floats)
-        if self.role != "meta" and (infinite := np.isinf(floats)).any():
+        if self.role != "meta" and np.count_nonzero(infinite := np.isinf(floats)):
             raise DataError(
                 f'{self.file.cells.place(int(infinite.argmax()))}: column "{self.name}" is '
                 'infinite.\nCorrect the value, or list it in `missing`, such as ["inf", "-inf"].'
@@ -223,13 +194,9 @@ class Reading:
     # Times
 
     def _are_times(self, text: Text, values: pa.Array) -> bool:
-        if not dates.look_like_times(values, self.file.date_format):
-            return False
-        if self.role == "time":
-            return True
-        times, _ = dates.parse_times(text, values, self.file.date_format, day_first=True)
-        return text.count(lost(values, times)) <= max(
-            1, (1 - NEARLY_ALL) * text.count(values.is_valid())
+        stated = self.file.date_format
+        return dates.look_like_times(values, stated) and inference.mostly_times(
+            text, values, stated
         )
 
     def _times(self, text: Text, values: pa.Array) -> pa.Array:
@@ -244,8 +211,8 @@ class Reading:
 
     # Categories and vectors
 
-    def _labels(self, text: Text) -> Categories:
-        written, markers = labels.written_labels(text), self._markers(AMONG_TEXT)
+    def _labels(self, written: Categories) -> Categories:
+        markers = self._markers(AMONG_TEXT)
         if self.file.missing is None:
             kept = self.learned.get("labels", [])
             if not self.file.new and (kept := labels.markers_like_labels(written.labels, markers)):
@@ -264,12 +231,8 @@ class Reading:
         return vectors.to_matrix(lists, self.file.cells, self.name, self.width)
 
 
-def _are_quantities(values: pa.Array) -> bool:
-    return len(values.unique()) > MANY or bool(matches(values, r"\d[.,]\d").true_count)
-
-
 def _is_text(stored: pa.DataType) -> bool:
-    return stored in (pa.string(), pa.large_string(), pa.string_view())
+    return stored.id in TEXT_TYPES
 
 
 def _is_list_of_numbers(stored: pa.DataType) -> bool:

@@ -16,6 +16,8 @@ from nnflow.stages.read.text import Text
 FRACTION = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d\d?)?|[eE][-+]\d\d?)")
 MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d) 00:00:00(\.0+)?")
 
+FEW = 16
+
 _CODES = {"NA": re.compile(r"[A-Z]{2}"), "?": re.compile(r"[^\w\s]")}
 
 
@@ -23,6 +25,13 @@ def written_labels(text: Text) -> Categories:
     """Each row's text, trimmed and otherwise as it stands."""
     distinct = Categories.of(text.values)
     return Categories(text.row_codes(distinct.codes), distinct.labels)
+
+
+def few_labels(column: pa.ChunkedArray) -> Categories:
+    """The same for a few rows, as in a live prediction, where each call to Arrow counts."""
+    places: dict[str, int] = {}
+    codes = [places.setdefault(tidy(label or ""), len(places)) for label in column.to_pylist()]
+    return Categories(np.array(codes, np.int32), list(places))
 
 
 def markers_like_labels(labels: Collection[str], markers: Collection[str]) -> list[str]:

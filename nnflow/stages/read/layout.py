@@ -34,7 +34,7 @@ def find_layout(opening: Sequence[Row], saved: Saved) -> Layout:
     if saved.skip is not None:
         rows = dict([next(iter(rows.items()))])
     if saved.header is not False:
-        header = _naming(rows, saved.expected)
+        header = _naming(rows, shape, saved)
         if header is None:
             header = _guess_header(rows, shape, saved)
         if header is not None:
@@ -83,16 +83,17 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _naming(rows: dict[int, list[str]], expected: frozenset[str]) -> int | None:
-    """The row that holds most of the names in the spec or the model, if it holds half of them."""
-    names = {name for name in expected if not POSITION.fullmatch(name)}
+def _naming(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> int | None:
+    """The row that holds most of the names in the spec or the model, if it holds enough."""
+    names = set(map(fold, saved.names)) if saved.names else saved.expected
+    names = {name for name in names if not POSITION.fullmatch(name)}
     words = {name for name in names if not VALUE.fullmatch(name)}
     if not words:  # any row of data can hold a name such as 2020
         return None
     found = {i: names.intersection(map(fold, row)) for i, row in list(rows.items())[:30]}
-    best = max(found, key=lambda i: (len(found[i]), _filled(rows[i]) * bool(found[i])))
-    enough = 2 * len(found[best]) >= len(names) and found[best] & words
-    return best if enough else None
+    best = max(found, key=lambda i: (len(found[i]), shape.is_wide(rows[i])))
+    enough = len(names) if saved.names else len(names) / 2
+    return best if len(found[best]) >= enough and found[best] & words else None
 
 
 def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> int | None:
@@ -100,7 +101,7 @@ def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> in
     for i, row in rows.items():
         if shape.is_title(row) or not shape.is_wide(row):
             continue
-        if not shape.numeric:
+        if not shape.numeric or (shape.numeric == [0] and not row[0]):  # beside an unnamed index
             return i if saved.header or _heads_text(row, shape, saved) else None
         values, words = shape.split(row)
         if values and not _are_names(values, words, shape):
@@ -118,7 +119,10 @@ def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> in
 
 def _heads_text(row: Row, shape: _Shape, saved: Saved) -> bool:
     """Above columns of text, a row is a header unless its cells come again below it."""
-    if saved.names or (saved.expected and all(map(POSITION.fullmatch, saved.expected))):
+    if len(set(row)) == len(row) > 1 and all(map(POSITION.fullmatch, row)):
+        return True
+    numbered = saved.expected and all(map(POSITION.fullmatch, saved.expected))
+    if saved.names or saved.by_position or numbered:
         return False
     below = [other for other in shape.rows if other is not row and other != row]
     again = sum(any(cell in other[j : j + 1] for other in below) for j, cell in enumerate(row))

@@ -16,7 +16,18 @@ def describe(cells: Cells, roles: Mapping[str, Role]) -> dict[str, dict[str, Any
     places = {name: {str(len(roles)): place} for place, name in enumerate(roles)}
     for place, name in enumerate(others):
         places[name][str(len(others))] = place
-    return {name: {"place": place} for name, place in places.items()}
+    info: dict[str, dict[str, Any]] = {name: {"place": place} for name, place in places.items()}
+    for name, written in zip(roles, cells.replaced_header, strict=False):
+        info[name]["header"] = written
+    return info
+
+
+def by_old_header(cells: Cells, columns: Schema) -> Cells:
+    """Rename the columns of a file that has the header which `names` replaced in training."""
+    old = {c.name: cells.find(c.info["header"]) for c in columns if "header" in c.info}
+    if sum(map(bool, old.values())) <= sum(bool(cells.find(name)) for name in old):
+        return cells
+    return replace(cells, columns={name: cells.columns[own] for name, own in old.items() if own})
 
 
 def known(columns: Schema) -> bool:

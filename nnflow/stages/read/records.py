@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from nnflow.contract import DataError
 from nnflow.stages.read.cells import Cells, Saved, flattened, fold, join, tidy
-from nnflow.stages.read.files import count_lines, read_text
+from nnflow.stages.read.files import count_lines, read_utf8
 
 BATCH = 20_000  # records held as Python objects at one time
 BETWEEN = re.compile(r"[\s,]*")
@@ -23,26 +23,27 @@ Columns = dict[str, pa.ChunkedArray]
 
 def load_records(path: Path, saved: Saved) -> Cells:
     source = path.name
-    text = read_text(path, saved.encoding).rstrip()
-    columns, lines = _parse_regular(text) or _parse_irregular(text, source)
+    text = read_utf8(path, saved.encoding).rstrip()
+    columns, lines = _parse_regular(text) or _parse_irregular(text.decode(), source)
     if not columns:
         raise DataError(f"{source} is empty.")
     return Cells(_merge_spellings(columns), source, lambda row: f"{source}:{lines[row]}")
 
 
-def _parse_regular(text: str) -> tuple[Columns, Sequence[int]] | None:
+def _parse_regular(text: bytes) -> tuple[Columns, Sequence[int]] | None:
     """Parse at Arrow's speed, if each line is one flat record and each key keeps to one type."""
     import pyarrow.json
 
-    if text.count("{") != count_lines(text) or text.count("[") > text.count("{"):
+    lines = count_lines(text)
+    if text.count(b"{") != lines or b"[" in text:
         return None  # Arrow has no limit on nesting
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(text.encode()))
+        table = pyarrow.json.read_json(pa.BufferReader(text))
         table.validate(full=True)
     except pa.ArrowException:
         return None
     floats = (column for column in table.columns if column.type == pa.float64())
-    if len(table) != count_lines(text) or any((pc.max(c).as_py() or 0) > 2**53 for c in floats):
+    if len(table) != lines or any((pc.max(c).as_py() or 0) > 2**53 for c in floats):
         return None  # a long ID has lost digits
     return dict(flattened(table)), range(1, len(table) + 1)
 

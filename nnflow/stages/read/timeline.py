@@ -1,18 +1,15 @@
 """The time column: put together from its parts, checked, and told its period."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nnflow.contract import DataError, Ints, SpecError, Table
+from nnflow.contract import DataError, Ints, Mask, SpecError, Table
 from nnflow.stages.read.dates import TIME, parse_clocks
 from nnflow.stages.read.kinds import File, Reading
 from nnflow.stages.read.text import lost
-
-PERIOD = re.compile(r"([1-9]\d*)(ms|s|min|h|d|w|mo|y)")
 
 # What may follow a year or a date in `time`: NumPy's unit, and the first and last value.
 PARTS = {"month": ("M", 1, 12), "day": ("D", 1, 31), "hour": ("h", 0, 24), "minute": ("m", 0, 59)}
@@ -58,7 +55,7 @@ def _time_of_day(file: File, name: str) -> Ints:
     return found
 
 
-def _refuse(file: File, name: str, bad: np.ndarray, what: str) -> None:
+def _refuse(file: File, name: str, bad: Mask, what: str) -> None:
     if bad.any():
         raise DataError(f'{file.cells.place(int(bad.argmax()))}: column "{name}" is not {what}.')
 
@@ -82,7 +79,7 @@ def period(every: str | float, table: Table, name: str) -> str | float:
     if not isinstance(every, str):
         return int(every) if every % 1 == 0 else every
     if every.endswith("y"):
-        return int(every[:-1])
+        return period(float(every[:-1] or 1), table, name)
     raise SpecError(
         f'"{name}" holds plain numbers, so `every` must be a number too.\n'
         'If they are dates, set `date_format`, such as "%Y%m".'

@@ -1,0 +1,55 @@
+"""Whether a column of text is meant as numbers, dates or codes, even if a few values are not."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nnflow.stages.read import dates, numbers
+from nnflow.stages.read.text import Text, lost, matches
+
+CODE = r"^[-+]?0\d+$|^\d{16,}$"  # as a number it would lose its zeros or its last digits
+IDENTIFIER = r"^-?0\d|^\+|^\d{16,}$|^\d+( \d+)+$|^\d+[eE]\d+$"  # no number is written back so
+FRACTION = r"\d[.,]\d"
+WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[^\d\s.,][^\d]{0,11}\d?)$"
+NEARLY_ALL = 0.9
+MANY = 20  # more distinct numbers than a set of labels is likely to have
+
+
+def mostly_numbers(text: Text, values: pa.Array) -> bool:
+    numeric = numbers.are_numbers(values)
+    count, total = text.count(numeric), text.count(values.is_valid())
+    if 2 * count <= total:
+        return False
+    if count >= NEARLY_ALL * total or total - count == 1:
+        return True
+    # A word or two among measurements is somebody's way of writing "missing".
+    words = values.filter(pc.invert(numeric)).unique()
+    return len(words) <= 3 and _are_quantities(values.filter(numeric))
+
+
+def mostly_times(text: Text, values: pa.Array, date_format: str | None) -> bool:
+    times, _ = dates.parse_times(text, values, date_format, day_first=True)
+    unread = text.count(lost(values, times))
+    return unread <= max(1, (1 - NEARLY_ALL) * text.count(values.is_valid()))
+
+
+def find_code(values: pa.Array) -> str | None:
+    """A value that shows a column of whole numbers to hold codes, if there is one."""
+    if any("." in value or "," in value for value in values[:16].to_pylist() if value):
+        return None
+    codes = values.filter(matches(values, CODE))
+    return None if not codes or matches(values, FRACTION).true_count else str(codes[0])
+
+
+def refuse_units(text: Text, values: pa.Array) -> None:
+    """Measurements such as 12.5 kg must not pass for labels."""
+    if not matches(values.drop_null()[:1], WITH_UNIT).true_count:
+        return
+    number, unit = pc.extract_regex(values, WITH_UNIT).flatten()
+    measured = text.count(unit.is_valid()) >= NEARLY_ALL * text.count(values.is_valid())
+    if measured and len(unit.drop_null().unique()) == 1 and _are_quantities(number):
+        hint = "Take the unit out of the cells, or set the column's `types` to category."
+        text.refuse(unit.is_valid(), "is a number with a unit", hint)
+
+
+def _are_quantities(values: pa.Array) -> bool:
+    return len(values.unique()) > MANY or bool(matches(values, FRACTION).true_count)
