@@ -1,0 +1,1 @@
+"""Stages that add or leave out training rows."""
