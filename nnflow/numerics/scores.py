@@ -10,16 +10,20 @@ Array = NDArray[Any]
 _LEAST_ODDS = np.finfo(np.float32).eps  # so that one confident mistake is not an infinite loss
 
 
-def auc(scores: Array, positive: Array) -> float:
-    """The chance that a positive row outscores a negative one; NaN unless there are both."""
-    hits = np.sort(scores.compress(positive))
-    pairs = len(hits) * (len(scores) - len(hits))
-    if not pairs:
+def auc(odds: Array, positive: Array) -> float:
+    """The chance that a positive row has higher odds than a negative one; a tie counts a half."""
+    hits = int(np.count_nonzero(positive))
+    if not (pairs := hits * (len(odds) - hits)):
         return np.nan
-    ordered = np.sort(scores)
-    # Ties count a half. The positives among themselves account for the square.
-    beaten = int(ordered.searchsorted(hits).sum()) + int(ordered.searchsorted(hits, "right").sum())
-    return (beaten - len(hits) ** 2) / (2 * pairs)
+    # Floats that are not negative sort as their bits do, which leaves a bit to carry the class.
+    keys = odds.astype(np.float32, copy=False).view(np.uint32) << 1
+    keys |= positive
+    keys.sort()
+    beaten = int((keys & 1).astype(np.bool_).nonzero()[0].sum()) - hits * (hits - 1) // 2
+    borders = ((keys[1:] ^ keys[:-1]) == 1).nonzero()[0] + 1
+    negatives = borders - keys.searchsorted(keys[borders - 1])
+    positives = keys.searchsorted(keys[borders], "right") - borders
+    return (beaten - int(negatives @ positives) / 2) / pairs
 
 
 def log_loss(odds_of_truth: Array) -> float:

@@ -16,7 +16,7 @@ _BLOCK = 1 << 15  # numbers at a time, so that temporaries stay in the processor
 def finite(x: Array) -> Array:
     """The finite values of a 1-D array."""
     known = np.isfinite(x)
-    return x if known.all() else x[known]
+    return x if np.count_nonzero(known) == len(x) else x[known]
 
 
 def moments(x: Array) -> tuple[Any, Any]:
@@ -29,21 +29,21 @@ def moments(x: Array) -> tuple[Any, Any]:
     if not len(x):
         return np.full(x.shape[1:], np.nan)[()], np.full(x.shape[1:], np.nan)[()]
     # Measuring from one of the values keeps the squares from cancelling.
-    origin = x[0].astype(np.float64)
+    origin = np.float64(x[0])
     total = squares = 0.0
-    step = max(_BLOCK // max(origin.size, 1), 1)
+    step = _BLOCK // max(origin.size, 1) + 1
     for start in range(0, len(x), step):
         block = x[start : start + step] - origin
-        total += block.sum(axis=0)
-        squares += np.einsum("i...,i...->...", block, block)
+        total += np.add.reduce(block)
+        squares += block.dot(block) if x.ndim == 1 else np.einsum("ij,ij->j", block, block)
     shift = total / len(x)
-    return origin + shift, np.sqrt(abs(squares / len(x) - shift * shift))
+    return origin + shift, abs(squares / len(x) - shift * shift) ** 0.5
 
 
 def extremes(x: Array) -> tuple[Any, Any]:
     least = np.fmin.reduce(x, axis=0, initial=np.nan)
     most = np.fmax.reduce(x, axis=0, initial=np.nan)
-    if np.isinf([least, most]).any():
+    if np.count_nonzero(abs(least) + abs(most) == np.inf) and np.isinf(x).any():
         return extremes(np.where(np.isinf(x), np.nan, x))
     return least, most
 

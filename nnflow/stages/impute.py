@@ -89,7 +89,8 @@ class Imputer(ColumnStage):
         if (code := table.onehot(name)) is not None:
             return OneHot(code.codes.clip(min=OneHot.NONE), code.labels, code.low, code.high)
         numbers = table.numbers(name)
-        np.copyto(numbers, fill, where=np.isnan(numbers))
+        gaps = np.isnan(numbers).nonzero()
+        numbers[gaps] = fill[gaps[1]] if isinstance(fill, np.ndarray) else fill
         return self._shaped(numbers, table, name)
 
 
@@ -108,7 +109,7 @@ class Typical(Imputer):
         if _holds_files(train, name) or train.onehot(name) is not None:
             return {"fill": None}
         fill = self.statistic(train.numbers(name, copy=False))
-        if np.isnan(fill).any():
+        if np.count_nonzero(fill != fill):
             where = "" if np.isnan(fill).all() else " for some of its elements"
             ctx.warn(f'Column "{name}" has no value in the training rows{where}, so 0 fills it.')
             fill = np.nan_to_num(fill)
@@ -118,7 +119,9 @@ class Typical(Imputer):
 class Mean(Typical):
     """Fill missing numbers with the mean of the training rows.
 
-    {use: impute.mean, flag: true}
+    It fills the gaps in vectors too, so it may also follow an encoder.
+
+        {use: impute.mean, flag: true}
     """
 
     def statistic(self, x: Floats) -> Any:
@@ -126,9 +129,11 @@ class Mean(Typical):
 
 
 class Median(Typical):
-    """Fill missing numbers with the median of the training rows, which outliers do not move.
+    """Fill missing numbers with the median of the training rows.
 
-    {use: impute.median, columns: [income]}
+    Outliers do not move a median, so it suits skewed columns.
+
+        {use: impute.median, columns: [income]}
     """
 
     def statistic(self, x: Floats) -> Any:
@@ -138,7 +143,9 @@ class Median(Typical):
 class Mode(Typical):
     """Fill missing categories and numbers with the commonest value of the training rows.
 
-    {use: impute.mode, columns: {kind: category}}
+    Of several as common, the first in sorted order is taken.
+
+        {use: impute.mode, columns: {kind: category}}
     """
 
     kinds: ClassVar[tuple[Kind, ...]] = ("number", "category", "vector", "image")
@@ -159,7 +166,9 @@ class Mode(Typical):
 class Constant(Imputer):
     """Fill missing values with one that you state.
 
-    {use: impute.constant, columns: [discount], value: 0}
+    It learns nothing, so it may come before the split.
+
+        {use: impute.constant, columns: [discount], value: 0}
     """
 
     kinds: ClassVar[tuple[Kind, ...]] = ("number", "category", "vector", "image")
@@ -193,7 +202,9 @@ class Constant(Imputer):
 class Drop(Stage):
     """Leave out the rows in which any of the columns is missing, and say how many there are.
 
-    {use: impute.drop, columns: [age, income]}
+    They are not learned from or scored, and such a row of new data gets no prediction.
+
+        {use: impute.drop, columns: [age, income]}
     """
 
     columns: Selector = Field(

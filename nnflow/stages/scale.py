@@ -48,9 +48,11 @@ class Linear(Scaler):
 
 
 class Standard(Linear):
-    """Subtract the training mean and divide by the standard deviation. A constant becomes 0.
+    """Subtract the training mean, and divide by the standard deviation.
 
-    {use: scale.standard}
+    A column that is constant in training becomes 0.
+
+        {use: scale.standard}
     """
 
     def learn(self, x: Floats) -> State:
@@ -83,9 +85,11 @@ class Robust(Linear):
 
 
 class Range(Linear):
-    """Map the training range onto `low` to `high`: 0 to 1, or 0.1 to 0.9 for logistic outputs.
+    """Map the training range onto `low` to `high`.
 
-    {use: scale.range, low: -1}
+    A target for logistic outputs wants 0.1 to 0.9, as they never quite reach 0 or 1.
+
+        {use: scale.range, low: -1}
     """
 
     low: FiniteFloat = Field(default=0, description="What the least training value becomes.")
@@ -208,9 +212,11 @@ class Log(Scaler):
 
 
 class Divide(Scaler):
-    """Divide by a known maximum, such as 255 for pixels. It learns nothing.
+    """Divide by a known maximum, such as 255 for pixels.
 
-    {use: scale.divide, by: 255}
+    It learns nothing, so it may come before the split.
+
+        {use: scale.divide, by: 255}
     """
 
     by: FiniteFloat = Field(gt=0, description="The largest value that can occur.")

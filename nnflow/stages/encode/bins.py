@@ -84,7 +84,9 @@ class Bins(Encoder):
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         x, edges = table.numbers(name, copy=False), learned["edges"]
         if len(edges) <= _FEW_EDGES < len(x):
-            codes = sum(((x >= edge).view(np.int8) for edge in edges), np.zeros(len(x), np.int8))
+            codes = np.zeros(len(x), np.int8)
+            for edge in edges:
+                codes += (x >= edge).view(np.int8)
         else:
             codes = edges.searchsorted(x, "right")
         codes[np.isnan(x)] = -1

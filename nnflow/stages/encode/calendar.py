@@ -1,10 +1,9 @@
 """The parts of a time, as categories."""
 
-from collections.abc import Iterable, Mapping
-from typing import ClassVar, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Literal
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 from pydantic import Field
 
 from nnflow.contract import (
@@ -26,11 +25,34 @@ Part = Literal[
     "year", "quarter", "month", "week", "day", "yearday", "weekday", "weekend", "hour", "minute"
 ]
 
-_ARROW_NAMES = {
-    "week": "iso_week",
-    "yearday": "day_of_year",
-    "weekday": "day_of_week",
-    "weekend": "day_of_week",
+_WEEKEND = ("no", "yes")
+
+
+def _count(times: Any, unit: str) -> Any:
+    """Whole units since 1970."""
+    return times.astype(f"M8[{unit}]").view(np.int64)
+
+
+def _days_into(days: Any, unit: str) -> Any:
+    return (days - days.astype(f"M8[{unit}]")).view(np.int64)
+
+
+def _since_monday(days: Any) -> Any:
+    return (days.view(np.int64) + 3) % 7  # 1970 began on a Thursday
+
+
+_PARTS: dict[Part, Callable[[Any, Any], Any]] = {
+    "year": lambda times, days: _count(days, "Y") + 1970,
+    "quarter": lambda times, days: _count(days, "M") % 12 // 3 + 1,
+    "month": lambda times, days: _count(days, "M") % 12 + 1,
+    # A week belongs to the year of its Thursday.
+    "week": lambda times, days: _days_into(days + (3 - _since_monday(days)), "Y") // 7 + 1,
+    "day": lambda times, days: _days_into(days, "M") + 1,
+    "yearday": lambda times, days: _days_into(days, "Y") + 1,
+    "weekday": lambda times, days: _since_monday(days) + 1,
+    "weekend": lambda times, days: _since_monday(days) > 4,
+    "hour": lambda times, days: _count(times, "h") % 24,
+    "minute": lambda times, days: _count(times, "m") % 60,
 }
 
 
@@ -71,14 +93,16 @@ class Calendar(ColumnStage):
     def apply_column(
         self, table: Table, name: str, learned: State, ctx: Context
     ) -> Mapping[str, Values]:
-        times = table.array(name).cast(pa.timestamp("us"), safe=False)
-        return {f"{name}_{part}": _part(times, part) for part in self.parts}
-
-
-def _part(times: pa.Array, part: Part) -> Categories:
-    numbers = getattr(pc, _ARROW_NAMES.get(part, part))(times)
-    if part == "weekend":
-        return Categories.of(pc.if_else(pc.greater(numbers, 4), "yes", "no"))
-    found = Categories.of(numbers.dictionary_encode())
-    # Arrow counts weekdays from 0.
-    return Categories(found.codes, [str(int(n) + (part == "weekday")) for n in found.labels])
+        times = table.times(name)
+        gaps = np.isnat(times)
+        times[gaps] = times[gaps.argmin()] if not gaps.all() else 0
+        days = times.astype("M8[D]")
+        written: dict[str, Values] = {}
+        for part in self.parts:
+            numbers = _PARTS[part](times, days).astype(np.int32)
+            first, last = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
+            numbers -= first
+            numbers[gaps] = -1
+            labels = [_WEEKEND[n] if part == "weekend" else str(n) for n in range(first, last + 1)]
+            written[f"{name}_{part}"] = Categories(numbers, labels)
+        return written

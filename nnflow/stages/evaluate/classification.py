@@ -132,7 +132,7 @@ class Classification(Supervised):
 
     def _labels(self, table: Table, target: str, rows: Rows) -> Iterator[Score]:
         truths = table.numbers(actual(target), copy=False) > 0.5
-        outputs = table.numbers(predicted(target), copy=False)
+        outputs = table.numbers(predicted(target), copy=False).clip(0, 1)
         declined = _rejected(table, target)
         answered = ~declined & ~table.missing(predicted(target))
         usual = truths[rows["train"]].mean(axis=0) > 0.5 if "train" in rows else None
@@ -179,7 +179,7 @@ def _ranking(odds: Floats, truth: Ints) -> dict[str, float]:
         odds, truth = odds[known], truth[known]
     if not len(truth):
         return {}
-    odds = scores.normalised(_across(odds))
+    odds = scores.normalised(_across(odds).clip(0, 1))
     seen = truth < len(odds)
     own = odds.take(np.where(seen, truth, 0) * np.int64(len(truth)) + np.arange(len(truth)))
     present = np.bincount(truth)[: len(odds)].nonzero()[0]
