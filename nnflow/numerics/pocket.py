@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from nnflow.numerics.jit import inner, kernel
 from nnflow.numerics.network.batches import draw
+from nnflow.numerics.threads import blocks, parallel
 
 Matrix = NDArray[np.float32]
 Weights = NDArray[np.float64]
@@ -43,7 +44,9 @@ def net_inputs(weights: Weights, x: Matrix) -> Weights:
     if weights.shape[1:] != (x.shape[1] + 1,) or not len(weights):
         raise ValueError(f"Weights of shape {weights.shape} do not fit inputs of shape {x.shape}.")
     nets = np.empty((len(x), len(weights)))
-    _net_inputs(np.array(weights, np.float64, order="C"), _plain(x), nets)
+    weights = np.array(weights, np.float64, order="C")
+    parts = blocks(len(x), max(1, _STINT // weights.size))
+    parallel(lambda rows: _net_inputs(weights, _plain(x[rows]), nets[rows]), parts)
     return nets
 
 

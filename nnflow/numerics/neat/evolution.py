@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics.neat.genomes import Genomes
-from nnflow.numerics.neat.nets import BLOCK, Indices, Matrix
+from nnflow.numerics.neat.nets import Indices, Matrix
 from nnflow.numerics.threads import blocks, parallel
 
 Floats = NDArray[np.float64]
@@ -90,7 +90,7 @@ def _errors(
         gaps = np.abs(genomes.respond(x[rows]) - targets[rows])
         return (gaps**2 if squared else gaps).sum(axis=(1, 2), dtype=float), gaps.max(axis=(1, 2))
 
-    size = max(BLOCK, 2**19 // (len(genomes) * targets.shape[1]))
+    size = max(1, 2**19 // (len(genomes) * targets.shape[1]))
     totals, worst = zip(*parallel(measure, blocks(len(x), size)), strict=True)
     return np.sum(totals, axis=0) / targets.size, np.max(worst, axis=0)
 
