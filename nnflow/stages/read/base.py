@@ -1,18 +1,16 @@
 """The options that all table readers share, and the way from their files to a table."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from nnflow.contract import (
-    SPLITS,
     Context,
     DataError,
     Reader,
@@ -31,10 +29,9 @@ from nnflow.stages.read.columns import read_columns, read_columns_again
 from nnflow.stages.read.dates import check_format
 from nnflow.stages.read.kinds import File, Type
 from nnflow.stages.read.roles import assign_roles, named_as
-from nnflow.stages.read.sources import files_named, load
+from nnflow.stages.read.sources import Split, files_by_split, load
 
 Paths = Path | Annotated[list[Path], Field(min_length=1)]
-Split = Literal["train", "validation", "test"]
 Texts = Annotated[
     list[str], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 ]
@@ -123,15 +120,10 @@ class TableReader(Reader):
     def load(self) -> tuple[Cells, list[int]]:
         """The cells of all the files, and how many rows each split has if `path` sets them."""
         saved = replace(self.saved(), decimal=self._mark, expected=self._folded(self._names))
-        by_split = self.path if isinstance(self.path, dict) else {"train": self.path}
-        files = {split: files_named(by_split[split]) for split in SPLITS if split in by_split}  # type: ignore[index]
-        if len(files) > 1 and (
-            twice := _repeated(f.resolve() for fs in files.values() for f in fs)
-        ):
-            raise SpecError(f'"{twice.name}" is in two splits, so its test rows would be learned.')
+        files = files_by_split(self.path if isinstance(self.path, dict) else {"train": self.path})
         parts = {split: [load(f, self.format, saved) for f in files[split]] for split in files}
         cells = stack([part for split in parts.values() for part in split])
-        sizes = [sum(map(len, parts.get(split, ()))) for split in SPLITS]
+        sizes = [sum(map(len, parts.get(split, ()))) for split in get_args(Split)]
         return named_as(cells, self._names), sizes if isinstance(self.path, dict) else []
 
     def tabulate_cells(self, cells: Cells, sizes: list[int], ctx: Context) -> Table:
@@ -145,6 +137,11 @@ class TableReader(Reader):
         for name in sorted(cells.unnamed):
             if roles.get(name) == "meta":
                 ctx.warn(f'{cells.source}: a column has no name. It is the meta column "{name}".')
+        if self.time and types.get(cells.find(self.time[0]) or "", "time") not in (
+            "time",
+            "number",
+        ):
+            raise SpecError(f'The time column "{self.time[0]}" must be a time or a number.')
         table = self._in_time(read_columns(file, roles, types, ctx), file)
         if self.time and self.every is not None:
             name = table.schema.names(role="time")[0]
@@ -225,7 +222,3 @@ class TableReader(Reader):
     @staticmethod
     def _folded(names: Iterable[str]) -> frozenset[str]:
         return frozenset(fold(name) for name in names if "*" not in name)
-
-
-def _repeated(paths: Iterable[Path]) -> Path | None:
-    return next((path for path, count in Counter(paths).items() if count > 1), None)

@@ -80,7 +80,7 @@ def look_like_times(values: pa.Array, stated: str | None) -> bool:
     """Whether most of the first values are dates."""
     probe = values.drop_null()[:20].to_pylist()
     dates = 0
-    for value in probe:
+    for value in filter(re.compile(r"\d\d").search, probe):
         parts = re.fullmatch(DAY_AND_CLOCK, value[:60])
         day = parts["day"] if parts else ""
         by_format = stated and _by_format(stated, value)

@@ -91,7 +91,8 @@ def _parse_regular(
     quoted = text.find(quote, start) >= 0
     if dialect.delimiter == WHITESPACE and (quoted or b"  " in text or b"\t" in text):
         return None
-    if quoted and any(f"{c} {dialect.quote}".encode() in text for c in (dialect.delimiter, " ")):
+    spaced = quoted and b" " + quote in text
+    if spaced and any(f"{c} ".encode() + quote in text for c in (dialect.delimiter, " ", "\n")):
         return None  # Arrow takes a quote after a space for part of the value
     try:
         body = _parse(pa.py_buffer(text)[start:], dialect, width, multiline=quoted)

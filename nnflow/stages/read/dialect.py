@@ -81,7 +81,7 @@ def _find_delimiter(sample: str, saved: Saved) -> str:
         return "," if "," not in sample or _is_quoted(splits[","]) else _absent(sample)
     if best == "," and _is_column_of_decimals(splits[best], saved):
         return _absent(sample)
-    if best in ",\t" and _regularity(words, saved) >= scores[best] and _holds_columns(splits[best]):
+    if best in ",\t" and _holds_columns(splits[best]) and _regularity(words, saved) >= scores[best]:
         return WHITESPACE
     return best
 
@@ -106,7 +106,8 @@ def _regularity(rows: Rows, saved: Saved) -> tuple[int, float]:
     split = [width for width in widths if width > 1]
     if 2 * len(split) <= len(widths) - start or (len(split) == 1 and start > 1):
         return 0, 0.0
-    named = max(len(saved.expected.intersection(map(fold, row))) for row in rows[:30])
+    opening = rows[: 30 if saved.expected else 0]
+    named = max((len(saved.expected.intersection(map(fold, row))) for row in opening), default=0)
     usual = max(Counter(split).values())
     # Rows may leave off their last cells, so a short row counts against a split less than none.
     return named, (usual + len(split)) / (2 * len(widths))

@@ -11,25 +11,30 @@ IDENTIFIER = r"^-?0\d|^\+|^\d{16,}$|^\d+( \d+)+$|^\d+[eE]\d+$"  # no number is w
 FRACTION = r"\d[.,]\d"
 WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[^\d\s.,][^\d]{0,11}\d?)$"
 NEARLY_ALL = 0.9
+FEW_WORDS = 3  # so few among measurements are somebody's ways of writing "missing"
 MANY = 20  # more distinct numbers than a set of labels is likely to have
 
 
 def mostly_numbers(text: Text, values: pa.Array) -> bool:
     numeric = numbers.are_numbers(values)
     count, total = text.count(numeric), text.count(values.is_valid())
-    if 2 * count <= total:
+    if not count:
         return False
-    if count >= NEARLY_ALL * total or total - count == 1:
+    if count >= NEARLY_ALL * total or (total - count == 1 < count):
         return True
-    # A word or two among measurements is somebody's way of writing "missing".
-    words = values.filter(pc.invert(numeric)).unique()
-    return len(words) <= 3 and _are_quantities(values.filter(numeric))
+    if len(values.filter(pc.invert(numeric)).unique()) > FEW_WORDS:
+        return False
+    found = values.filter(numeric)
+    return _are_quantities(found) if 2 * count > total else len(found.unique()) > MANY
 
 
-def mostly_times(text: Text, values: pa.Array, date_format: str | None) -> bool:
+def are_times(text: Text, values: pa.Array, date_format: str | None) -> bool:
+    if not dates.look_like_times(values, date_format):
+        return False
     times, _ = dates.parse_times(text, values, date_format, day_first=True)
-    unread = text.count(lost(values, times))
-    return unread <= max(1, (1 - NEARLY_ALL) * text.count(values.is_valid()))
+    unread = lost(values, times)
+    rare = text.count(unread) <= (1 - NEARLY_ALL) * text.count(values.is_valid())
+    return rare or len(values.filter(unread).unique()) <= FEW_WORDS
 
 
 def find_code(values: pa.Array) -> str | None:

@@ -66,7 +66,7 @@ class Reading:
         elif _is_list_of_numbers(stored) and wanted in (None, "vector") and self.role != "meta":
             return self._matrix(column.combine_chunks())
         text = self.text(column)
-        may_be_numbers = not (self.file.cells.typed and _is_text(stored)) or self.role == "time"
+        may_be_numbers = not (self.file.cells.typed and _is_text(stored))
         return self._convert(text, wanted) if wanted else self._infer(text, may_be_numbers)
 
     def text(self, column: pa.ChunkedArray) -> Text:
@@ -91,7 +91,7 @@ class Reading:
             return self._as_written(text) if is_text else self._labels(labels.written_labels(text))
         values = text.without(self._markers(AMONG_NUMBERS))
         if wanted == "number":
-            return self._numbers(text, values)
+            return self._numbers(text, values, try_cast(values, pa.float64()))
         if wanted == "time":
             return self._times(text, values)
         parse = vectors.parse_bits if wanted == "bits" else vectors.parse_lists
@@ -99,16 +99,18 @@ class Reading:
 
     def _infer(self, text: Text, may_be_numbers: bool) -> Values:
         values = text.without(self._markers(AMONG_NUMBERS))
-        is_plain = try_cast(values, pa.float64()) is not None
+        plain = try_cast(values, pa.float64())
         try:
             if self.role == "time":
                 is_date = dates.look_like_times(values, self.file.date_format)
-                return self._times(text, values) if is_date else self._numbers(text, values)
-            if not is_plain and self._are_times(text, values):
+                return self._times(text, values) if is_date else self._numbers(text, values, plain)
+            if plain is None and inference.are_times(text, values, self.file.date_format):
                 return self._times(text, values)
-            numeric = may_be_numbers and (is_plain or inference.mostly_numbers(text, values))
+            numeric = may_be_numbers and (
+                plain is not None or inference.mostly_numbers(text, values)
+            )
             if numeric and not self._are_codes(values):
-                return self._numbers(text, values)
+                return self._numbers(text, values, plain)
         except DataError:
             if self.role != "meta":  # what only rides along need not stop a run
                 raise
@@ -135,9 +137,9 @@ class Reading:
             )
         return code is not None
 
-    def _numbers(self, text: Text, values: pa.Array) -> pa.Array:
+    def _numbers(self, text: Text, values: pa.Array, plain: pa.Array | None) -> Values:
         stated = None if self.file.new else self.file.decimal
-        parsed, mark = numbers.parse_numbers(text, values, stated, self._settle_mark)
+        parsed, mark = numbers.parse_numbers(text, values, plain, stated, self._settle_mark)
         if parsed.null_count > values.null_count:
             text.refuse(
                 lost(values, parsed),
@@ -151,9 +153,9 @@ class Reading:
             mark = "."
         if mark and mark != stated:
             self.info["decimal"] = mark
-        if self.role != "meta" and not self.file.missing:
+        if values.null_count and self.role != "meta" and not self.file.missing:
             errors = pc.is_in(text.values, pa.array(sorted(SPREADSHEET_ERRORS - {"#N/A"})))
-            if values.null_count and errors.true_count:
+            if errors.true_count:
                 self.notes.append("spreadsheet errors such as #DIV/0! count as missing.")
         return self._finish(text.rows(parsed))
 
@@ -168,7 +170,8 @@ class Reading:
     def _stored_numbers(self, values: pa.ChunkedArray, wanted: Type | None) -> Values | None:
         """The values of a column stored as numbers, or None if they must be read as text."""
         if wanted == "text" or (wanted == "category" and not self.file.missing):
-            return labels.number_labels(values.combine_chunks())
+            found = labels.number_labels(values.combine_chunks())
+            return labels.padded(found, self.learned.get("digits"))
         if wanted is None and pa.types.is_integer(values.type):
             if self.role == "time" or (pc.max(values).as_py() or 0) >= 10**15:
                 return None  # 20240131 is a date, and a long ID a code
@@ -193,12 +196,6 @@ class Reading:
 
     # Times
 
-    def _are_times(self, text: Text, values: pa.Array) -> bool:
-        stated = self.file.date_format
-        return dates.look_like_times(values, stated) and inference.mostly_times(
-            text, values, stated
-        )
-
     def _times(self, text: Text, values: pa.Array) -> pa.Array:
         stated, known = self.file.date_format, self.learned.get("day_first")
         times, day_first = dates.parse_times(text, values, stated, known)
@@ -212,16 +209,20 @@ class Reading:
     # Categories and vectors
 
     def _labels(self, written: Categories) -> Categories:
+        """What a whole column shows about its spelling goes in `info`, for files of one row."""
         markers = self._markers(AMONG_TEXT)
-        if self.file.missing is None:
-            kept = self.learned.get("labels", [])
-            if not self.file.new and (kept := labels.markers_like_labels(written.labels, markers)):
-                self.info["labels"] = kept
-            markers = AMONG_TEXT.difference(kept) if kept else markers
-        commas = any(numbers.DECIMAL_COMMA.fullmatch(label) for label in written.labels)
-        categories, notes = labels.clean_labels(written, markers, commas and self.file.mark == ",")
+        commas = any(map(numbers.DECIMAL_COMMA.fullmatch, written.labels))
+        decimal_comma = commas and self.file.mark == ","
+        habits = self.learned
+        if not self.file.new:
+            habits = labels.habits(written.labels, markers, commas and not decimal_comma)
+            self.info |= habits
+        if self.file.missing is None and "labels" in habits:
+            markers = AMONG_TEXT.difference(habits["labels"])
+        decimal_comma = decimal_comma and "commas" not in habits
+        categories, notes = labels.clean_labels(written, markers, decimal_comma)
         self.notes += notes
-        return categories
+        return labels.padded(categories, self.learned.get("digits"))
 
     def _as_written(self, text: Text) -> pa.Array:
         self.info["as_written"] = True

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,14 +35,28 @@ def few_labels(column: pa.ChunkedArray) -> Categories:
     return Categories(np.array(codes, np.int32), list(places))
 
 
-def markers_like_labels(labels: Collection[str], markers: Collection[str]) -> list[str]:
-    """The markers that look just like the labels beside them, as NA does beside ZA and BW."""
+def habits(labels: Collection[str], markers: Collection[str], commas: bool) -> dict[str, Any]:
+    """How a column spells its labels, where one label alone would not show it."""
     others = [label for label in labels if label not in markers]
-    return [
+    found: dict[str, Any] = {"commas": commas}  # 1,5 is a label, and not 1.5
+    # Markers that look just like the labels beside them, as NA does beside ZA and BW.
+    found["labels"] = [
         marker
         for marker, code in _CODES.items()
         if len(others) > 1 and all(map(code.fullmatch, others))
     ]
+    if all(map(str.isdecimal, others)) and any(label[0] == "0" and label[1:] for label in others):
+        lengths = set(map(len, others))
+        found["digits"] = lengths.pop() if len(lengths) == 1 else None
+    return {habit: value for habit, value in found.items() if value}
+
+
+def padded(categories: Categories, digits: int | None) -> Categories:
+    """Give codes such as 007 back the zeros that a spreadsheet or a data frame has dropped."""
+    if not digits:
+        return categories
+    labels = [label.zfill(digits) if label.isdecimal() else label for label in categories.labels]
+    return Categories(categories.codes, labels).compact()
 
 
 def clean_labels(

@@ -36,13 +36,17 @@ def are_numbers(values: pa.Array) -> pa.Array:
 
 
 def parse_numbers(
-    text: Text, values: pa.Array, stated: str | None, settle: Callable[[str], str | None]
+    text: Text,
+    values: pa.Array,
+    plain: pa.Array | None,
+    stated: str | None,
+    settle: Callable[[str], str | None],
 ) -> tuple[pa.Array, str | None]:
     """A number for each value, or null; and the decimal mark, if it was in question.
 
+    `plain` is Arrow's own reading of the values, if it has one.
     `settle` is asked for the decimal mark when every "." or "," could also group thousands.
     """
-    plain = try_cast(values, pa.float64())
     if plain is not None and stated != "," and (stated or not _all_either_way(values)):
         return plain, None
     if plain is not None and not stated and settle(".") == ".":
@@ -75,11 +79,11 @@ def file_mark(cells: Cells) -> str | None:
 
 def _all_either_way(values: pa.Array) -> bool:
     """Whether plain numbers have points, and each of them could group thousands."""
-    for part in (values[:16], values):
-        pointed = part.filter(pc.match_substring(part, "."))
-        if matches(pointed, EITHER_WAY).false_count:
+    for value in values[:4].to_pylist():  # nearly always enough, and far quicker than Arrow's regex
+        if value and "." in value and not re.match(EITHER_WAY, value):
             return False
-    return len(pointed) > 0
+    pointed = values.filter(pc.match_substring(values, "."))
+    return len(pointed) > 0 and not matches(pointed, EITHER_WAY).false_count
 
 
 def _likelier_mark(bare: pa.Array) -> str | None:

@@ -1,9 +1,10 @@
 """From the `path` option to cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Literal, get_args
 
-from nnflow.contract import DataError, matching, suggest
+from nnflow.contract import DataError, SpecError, matching, suggest
 from nnflow.stages.read.cells import Cells, Saved
 from nnflow.stages.read.columnar import load_arrow, load_parquet
 from nnflow.stages.read.delimited import load_delimited
@@ -11,6 +12,7 @@ from nnflow.stages.read.files import format_suffix
 from nnflow.stages.read.records import load_records
 from nnflow.stages.read.workbook import load_workbook
 
+Split = Literal["train", "validation", "test"]
 Loader = Callable[[Path, Saved], Cells]
 
 FORMATS: dict[str, tuple[Loader, tuple[str, ...]]] = {
@@ -34,7 +36,17 @@ def load(path: Path, default_format: str, saved: Saved) -> Cells:
     return FORMATS[format_of(path, default_format)][0](path, saved)
 
 
-def files_named(paths: Path | list[Path]) -> list[Path]:
+def files_by_split(paths: Mapping[Split, Path | list[Path]]) -> dict[Split, list[Path]]:
+    files = {split: _files_named(paths[split]) for split in get_args(Split) if split in paths}
+    owners: dict[Path, Split] = {}
+    for split, found in files.items():
+        for file in found:
+            if owners.setdefault(file.resolve(), split) != split:
+                raise SpecError(f'"{file.name}" is in two splits, which must not share rows.')
+    return files
+
+
+def _files_named(paths: Path | list[Path]) -> list[Path]:
     """The files that paths and globs name, each once."""
     files: list[Path] = []
     for path in paths if isinstance(paths, list) else [paths]:

@@ -64,6 +64,8 @@ def test_a_stray_word_among_numbers_is_refused_wherever_it_is(column, row):
     ("cells", "message"),
     [
         (["1.5", "none", "2.5", "none", "3.5"], '"none"'),
+        (["-"] * 40 + [str(n) for n in range(30)], '"-"'),
+        (["2020-01-30", "soon", "2020-03-30", "soon", "2020-04-30"], '"soon"'),
         (["1.5", "2.5", "3,5"], '"3,5"'),
         (["1.5 kg", "2 kg"], "with a unit"),
         (["$1", "€2"], "is not in"),

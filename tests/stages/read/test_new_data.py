@@ -24,6 +24,17 @@ def test_the_types_of_training_hold(read):
         trained.again(pa.table({"k": [1, float("inf")]}))
 
 
+def test_codes_get_their_zeros_back(read):
+    trained = read("zip,x\n02134,1\n10001,2\n")
+    assert trained.again("zip,x\n2134,1\n")["zip"] == ["02134"]
+    assert trained.again(pa.table({"zip": [2134.0, None]}))["zip"] == ["02134", None]
+
+
+def test_a_label_with_a_comma_does_not_become_a_decimal(read):
+    trained = read('doors,x\n"1,2",0.5\nnone,1\nall,2\n')
+    assert trained.again('doors,x\n"1,2",1\n')["doors"] == ["1,2"]
+
+
 def test_training_settles_what_one_row_leaves_open(read):
     trained = read("day;x;land;sex\n13/04/2020;0,5;ZA;f\n14/04/2020;1,5;BW;m\n")
     expected = {"day": [datetime(2020, 4, 3)], "x": [1.234], "land": ["NA"], "sex": [None]}
