@@ -72,7 +72,10 @@ class Inputs:
 
     def incomplete(self) -> Mask:
         """The rows with a missing or infinite value."""
-        return np.asarray(~np.isfinite(self.dense).all(axis=1) | (self.codes < -1).any(axis=1))
+        finite, missing = np.isfinite(self.dense), self.codes < -1
+        if finite.all() and not missing.any():  # far quicker than going row by row
+            return np.zeros(len(self), np.bool_)
+        return np.asarray(~finite.all(axis=1) | missing.any(axis=1))
 
 
 class Block(NamedTuple):

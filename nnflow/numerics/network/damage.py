@@ -35,7 +35,7 @@ def saliencies(
     layout, tables = network.layout, network.layout.tables
     squares = [layer.astype(np.float64) ** 2 for layer in layout.unpack(network.members[0])]
     diagonals = [np.zeros_like(square) for square in squares]
-    for part in blocks(len(rows.dense), 2**20 // layout.columns + 1):
+    for part in blocks(len(rows.dense), min(layout.room, 2**28 // layout.work + 1, 4096)):
         inputs, outputs = network.units(rows, np.arange(part.start, part.stop))
         curvature = _output_curvature(tables.blocks, outputs) * ~np.isnan(rows.targets[part])
         for index in reversed(range(len(squares))):

@@ -1,6 +1,5 @@
 """One network's weights on their way down the loss, an epoch at a time."""
 
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,12 +10,12 @@ from numpy.typing import NDArray
 from nnflow.numerics.network.batches import shuffle
 from nnflow.numerics.network.layout import Floats, Layout, Rows, aligned
 from nnflow.numerics.network.optimizers import OPTIMIZERS, Rule
-from nnflow.numerics.network.passes import ADJUST, MASKS, PROPAGATE, Scratch, descend
-from nnflow.numerics.threads import parallel
+from nnflow.numerics.network.passes import MASKS, Scratch, descend
+from nnflow.numerics.network.team import Team
 
 _PIECE = 256  # a larger batch goes through the workspace in parts
 _CALL = 2**30  # multiplications forward in one compiled call: about a tenth of a second
-_SHARED = 2**23  # and in a piece that repays waking other threads twice
+_SHARED = 2**20  # and in each thread's part of a piece, for the waiting to pay
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,7 @@ class Descent:
         settings: Settings,
         rng: np.random.Generator,
         alive: Floats | None = None,
+        threads: int = 1,
     ) -> None:
         self.layout, self.weights, self.rows, self.rng = layout, weights, rows, rng
         self.order = chosen.copy()
@@ -63,7 +63,10 @@ class Descent:
         self.steps = 0
         self.loss = np.nan  # the mean over the last epoch, while the weights were changing
 
-        piece = min(self.batch, _PIECE)
+        piece = min(self.batch, _PIECE, layout.room)
+        work = (layout.work + 1000) * (piece + 8)  # rows and steps have their fixed costs too
+        self.pieces = _CALL // work + 1  # in one call
+        self.team = Team(max(1, min(threads, work // _SHARED, 8)))
         first_rows = layout.shapes[0][0]
         masks = MASKS + int(layout.tables.layers["width"].max()) if settings.dropout else 0
         self.scratch = Scratch(
@@ -79,9 +82,9 @@ class Descent:
             alive=np.empty(0, np.float32) if alive is None else alive,
         )
 
-    def epoch(self, threads: int = 1) -> Iterator[float]:
+    def epoch(self) -> Iterator[float]:
         """Meet every row once. Pauses often, giving the share that is done."""
-        scratch, count, piece = self.scratch, len(self.order), len(self.scratch.units)
+        scratch, count = self.scratch, len(self.order)
         seed = int(self.rng.bit_generator.random_raw()) >> 2
         if self.batch < count:
             shuffle(self.order, seed - 1)
@@ -91,16 +94,13 @@ class Descent:
         scratch.losses.fill(0)
         given = self.layout.tables, self.weights, self.rows, self.order, scratch, self.rule
         run = partial(descend, *given, self.batch, self.steps, seed, self.stay)
-        work = (self.layout.work + 1000) * (piece + 8)  # rows and steps have their fixed costs
-        threads = min(threads, work // _SHARED + 1)
         start = 0
         while start < count:
-            stop = self._after(start, max(1, _CALL // work))
-            if threads == 1:
-                run(start, stop, PROPAGATE | ADJUST, 0, 1)
-            else:
-                share = partial(self._share, run, start, stop, threading.Barrier(threads))
-                parallel(share, range(threads))
+            threads, trial = self.team.next()
+            # On a busy machine, threads may lose milliseconds at each piece.
+            most = 6 if trial else 48 if threads > 1 else self.pieces
+            stop = self._after(start, min(most, self.pieces))
+            self.team.run(partial(run, start, stop), threads, stop - start)
             start = stop
             yield start / count
         self.steps += self.steps_per_epoch
@@ -112,18 +112,3 @@ class Descent:
         batches, into = divmod(start, self.batch)
         more, rest = divmod(into // piece + pieces, -(-self.batch // piece))
         return min((batches + more) * self.batch + rest * piece, len(self.order))
-
-    def _share(
-        self, run: partial[None], start: int, stop: int, barrier: threading.Barrier, worker: int
-    ) -> None:
-        """One thread's part of each piece. No sum is split, so their number changes no bit."""
-        try:
-            while start < stop:
-                end = self._after(start, 1)
-                for phase in PROPAGATE, ADJUST:
-                    run(start, end, phase, worker, barrier.parties)
-                    barrier.wait()
-                start = end
-        except BaseException:
-            barrier.abort()
-            raise

@@ -108,6 +108,30 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 @instruction
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start fetching `array.flat[at]` into the cache. Any index is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.bitcast(_pointer(context, builder, signature, values), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read; keep it near; it is data
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *hints])
+
+    return types.void(array, types.intp), lower
+
+
+@instruction
+def short_loops(_: Any) -> Any:
+    """Keep LLVM from unrolling the caller's loops, which slows them and the compiler."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), lower
+
+
+@instruction
 def filled(_: Any, number: Any) -> Any:
     """The number in every lane."""
     return _lanes(number), _lanewise(lambda builder, vector: vector)

@@ -79,6 +79,7 @@ class Layout:
         # The outputs come first in the workspace, so that losses can index them from 0.
         columns = np.cumsum([0] + [padded(size) + LANES for size in reversed(sizes)]).tolist()
         self.columns = _stride(columns.pop())
+        self.room = 2**22 // self.columns + 1  # the most rows that a workspace should hold
         layers, self.size, self.mirror_size = [], 0, 0
         for (rows, units), inputs in zip(self.shapes, sizes, strict=False):
             width, stride = padded(units), _stride(units)
@@ -150,6 +151,6 @@ def _stride(count: int) -> int:
 
 def _fixed(array: NDArray[Any], dtype: type) -> NDArray[Any]:
     """Always read-only, as Arrow's arrays are: Numba would compile again for the other kind."""
-    view: NDArray[Any] = np.require(array, dtype, "CA").view()
-    view.flags.writeable = False
+    view: NDArray[Any] = np.ascontiguousarray(array, dtype).view()
+    view.setflags(write=False)
     return view

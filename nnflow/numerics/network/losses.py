@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics.jit import inner
+from nnflow.numerics.network.lanes import short_loops
 
 LINEAR, LOGISTIC, SOFTMAX = range(3)
 SQUARED, CROSS_ENTROPY = range(2)
@@ -39,6 +40,7 @@ def output_blocks(targets: Iterable[tuple[int, str, str]]) -> NDArray[Any]:
 @inner(forceinline=True)
 def respond(block: Any, sums: Floats, outputs: Floats) -> None:
     """Fill a block's `outputs` from its `sums`."""
+    short_loops()
     start, stop = np.uintp(block.start), np.uintp(block.stop)  # unsigned indices need no check
     if block.output == LINEAR:
         for j in range(start, stop):
@@ -62,6 +64,7 @@ def judge(
     block: Any, sums: Floats, outputs: Floats, targets: Floats, deltas: Floats, scale: np.float32
 ) -> np.float32:
     """A block's loss. `deltas`, which may be `outputs`, get `scale` times its slope by the sums."""
+    short_loops()
     start, stop = np.uintp(block.start), np.uintp(block.stop)
     loss = _ZERO
     if block.output != SOFTMAX:

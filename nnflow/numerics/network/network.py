@@ -77,7 +77,7 @@ class Network:
         self, rows: Rows, order: NDArray[np.int64], outputs: Floats, units: Floats | None = None
     ) -> float:
         layout = self.layout
-        units = layout.workspace(min(len(order), _PIECE)) if units is None else units
+        units = layout.workspace(min(len(order), _PIECE, layout.room)) if units is None else units
         codes = np.empty((len(units), rows.codes.shape[1]), np.int32)
         spare = np.empty(layout.outputs, np.float32)
         return infer(layout.tables, self.members, rows, order, units, codes, spare, outputs)

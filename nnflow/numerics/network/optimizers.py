@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import LANES, absolute, filled, if_above, load, sqrt, store
+from nnflow.numerics.network.lanes import (
+    LANES,
+    absolute,
+    filled,
+    if_above,
+    load,
+    short_loops,
+    sqrt,
+    store,
+)
 
 ADAM, SGD, RPROP = range(3)
 OPTIMIZERS = {"adam": ADAM, "sgd": SGD, "rprop": RPROP}
@@ -55,6 +64,7 @@ def update(
     is the gradient, and the other two are the rule's own. Weights are multiplied by `alive`,
     unless it is empty, which holds the pruned ones at zero.
     """
+    short_loops()
     size = memory.shape[1]
     for at in range(start, stop, LANES):
         gradient, first = load(memory, at), load(memory, size + at)

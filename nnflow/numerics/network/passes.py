@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from nnflow.numerics.jit import inner, kernel
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.batches import draw
-from nnflow.numerics.network.lanes import LANES, load, store
+from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
 from nnflow.numerics.network.layout import Floats, Rows, Tables
 from nnflow.numerics.network.losses import judge, respond
 from nnflow.numerics.network.optimizers import SGD, Rule, pace, update
 from nnflow.numerics.network.products import matrix, multiply
+from nnflow.numerics.network.team import Gate, meet
 
-PROPAGATE, ADJUST = 1, 2
+_AHEAD = 12  # rows between a prefetch and its use
+_BAND = 48  # weight rows whose gradient stays in the cache until it is used
 MASKS = 4096  # the places in `Scratch.masks` where a row's dropout mask may start
 
 
@@ -52,9 +54,16 @@ def _forward(
     seed: int,
 ) -> None:
     """Fill each row r of the workspace from `low` to `high` with example `order[offset + r]`."""
+    short_loops()
     layers, onehots, span = net.layers, net.onehots, units.shape[1]
     count, source, dense = layers[0].inputs, layers[0].source, rows.dense
     for r in range(low, high):
+        if offset + r + _AHEAD < len(order):  # shuffled rows are never in the cache
+            soon = order[np.uintp(offset + r + _AHEAD)]
+            for i in range(0, min(count + 15, 128), 16):
+                prefetch(dense, soon * count + i)
+            prefetch(rows.codes, soon * len(onehots))
+            prefetch(rows.targets, soon * rows.targets.shape[1])
         row = np.uintp(order[offset + r])
         at, start = r * span + source, np.intp(row) * count
         if count >= LANES:
@@ -91,11 +100,12 @@ def _forward(
                     store(units, at + j, load(units, at + j) * load(masks, start + j))
 
 
-@inner(forceinline=True)
+@inner(inline="always")
 def _backward(
     net: Tables, scratch: Scratch, offset: int, low: int, high: int, seed: int, stay: float
 ) -> None:
     """Carry the outputs' deltas back to every hidden unit."""
+    short_loops()
     units, deltas, masks = scratch.units, scratch.deltas, scratch.masks
     span = units.shape[1]
     for index in range(len(net.layers) - 1, 0, -1):
@@ -115,9 +125,10 @@ def _backward(
                     store(deltas, at + j, load(deltas, at + j) * load(masks, start + j))
 
 
-@inner(forceinline=True)
+@inner(inline="always")
 def _scatter(net: Tables, scratch: Scratch, gradient: Floats, count: int) -> None:
     """Add to the gradient of the categories that the piece holds, and queue them for the update."""
+    short_loops()
     layer, deltas, queue = net.layers[0], scratch.deltas, scratch.queue
     width, column, stride, queued = layer.width, layer.column, layer.stride, queue[0]
     for c in range(len(net.onehots)):
@@ -136,14 +147,22 @@ def _scatter(net: Tables, scratch: Scratch, gradient: Floats, count: int) -> Non
     queue[0] = queued
 
 
-@inner(forceinline=True)
+@inner(inline="always")
 def _reflect(layer: Any, weights: Floats, mirror: Floats, low: int, high: int) -> None:
     """Copy a layer's weight rows `low` to `high` into its transpose."""
+    short_loops()
     width, stride = (layer.inputs + LANES - 1) & -LANES, layer.stride
     for j in range(layer.units):
         to, start = layer.mirror + j * width - 1, layer.weights + j
         for i in range(low if low else 1, high):
             mirror[np.uintp(to + i)] = weights[np.uintp(start + i * stride)]
+
+
+@inner(forceinline=True)
+def _share(count: int, worker: int, workers: int) -> tuple[int, int]:
+    if workers == 1:
+        return 0, count
+    return count * worker // workers, count * (worker + 1) // workers
 
 
 @kernel(_nrt=False)
@@ -160,72 +179,72 @@ def descend(
     stay: float,
     start: int,
     stop: int,
-    phases: int,
+    gate: Gate,
     worker: int,
     workers: int,
 ) -> None:
     """Learn from `order[start:stop]`, in an epoch that began after `steps` batches.
 
     Threads may share a piece: each propagates some of its rows and then, when all have done so,
-    adjusts some of the weights.
+    adjusts some of the weights. No sum is split, so their number changes no bit.
     """
+    short_loops()
     units, deltas, memory, alive = scratch.units, scratch.deltas, scratch.memory, scratch.alive
     span = units.shape[1]
     # Plain descent needs no stored gradient: deltas times the rate go straight to the weights.
     direct = rule.kind == SGD and batch == 1 and rule.momentum + rule.decay + len(alive) == 0
     gradient = weights if direct else memory[0]
-    step = start // batch
+    step, arrivals = start // batch, 0
     while start < stop:
         end = min((step + 1) * batch, len(order))
         count = min(end - start, len(units))
-        low, high = 0, count
-        if workers > 1:
-            low, high = count * worker // workers, count * (worker + 1) // workers
+        low, high = _share(count, worker, workers)
         rate, kept = pace(rule, steps + step)
 
-        if phases & PROPAGATE:
-            codes, masks = scratch.codes, scratch.masks
-            _forward(net, weights, rows, order, start, low, high, units, codes, masks, seed)
-            scale = np.float32(-rate if direct else 1 / (end - step * batch))
-            for block in net.blocks:
-                for r in range(low, high):
-                    sums, outputs, targets = units[r], deltas[r], rows.targets[order[start + r]]
-                    respond(block, sums, outputs)
-                    scratch.losses[r] += judge(block, sums, outputs, targets, outputs, scale)
-            _backward(net, scratch, start, low, high, seed, stay)
-
+        codes, masks = scratch.codes, scratch.masks
+        _forward(net, weights, rows, order, start, low, high, units, codes, masks, seed)
+        scale = np.float32(-rate if direct else 1 / (end - step * batch))
+        for block in net.blocks:
+            for r in range(low, high):
+                sums, outputs, targets = units[r], deltas[r], rows.targets[order[start + r]]
+                respond(block, sums, outputs)
+                scratch.losses[r] += judge(block, sums, outputs, targets, outputs, scale)
+        _backward(net, scratch, start, low, high, seed, stay)
         start += count
-        if phases & ADJUST:
-            due = start == end and not direct
-            for index in range(len(net.layers)):
-                layer = net.layers[index]
-                stride, low, high = layer.stride, 0, layer.inputs + 1
-                if workers > 1:
-                    low, high = high * worker // workers, high * (worker + 1) // workers
-                # A band of rows at a time, so that its gradient is still in the cache.
-                for top in range(low, high, 48):
-                    band, at = min(48, high - top), layer.weights + top * stride
-                    inputs = matrix(units, layer.source - 1 + top, 1, span)
-                    above = matrix(deltas, layer.column, span, 1)
-                    out = matrix(gradient, at, stride, 1)
-                    multiply(out, inputs, above, band, count, layer.width, np.bool_(True))
-                    if due:
-                        bias = at if top else at + stride  # biases do not decay
-                        update(rule, rate, 1.0, weights, memory, alive, at, bias)
-                        update(rule, rate, kept, weights, memory, alive, bias, at + band * stride)
-                if index and start == end:
-                    _reflect(layer, weights, scratch.mirror, low, high)
-            if worker == 0 and len(net.onehots):
-                _scatter(net, scratch, gradient, count)
+        arrivals += 2 * workers
+        if workers > 1:
+            meet(gate, arrivals - workers)
+
+        due = start == end and not direct
+        for index in range(len(net.layers)):
+            layer = net.layers[index]
+            stride = layer.stride
+            low, high = _share(layer.inputs + 1, worker, workers)
+            for top in range(low, high, _BAND):
+                band, at = min(_BAND, high - top), layer.weights + top * stride
+                inputs = matrix(units, layer.source - 1 + top, 1, span)
+                above = matrix(deltas, layer.column, span, 1)
+                out = matrix(gradient, at, stride, 1)
+                multiply(out, inputs, above, band, count, layer.width, np.bool_(True))
                 if due:
-                    stride = net.layers[0].stride
-                    for i in range(scratch.queue[0]):
-                        row = scratch.queue[i + 1]
-                        at = row * stride
-                        update(rule, rate, kept, weights, memory, alive, at, at + stride)
-                        scratch.met[row] = False
-                    scratch.queue[0] = 0
+                    bias = at if top else at + stride  # biases do not decay
+                    update(rule, rate, 1.0, weights, memory, alive, at, bias)
+                    update(rule, rate, kept, weights, memory, alive, bias, at + band * stride)
+            if index and start == end:
+                _reflect(layer, weights, scratch.mirror, low, high)
+        if worker == 0 and len(net.onehots):
+            _scatter(net, scratch, gradient, count)
+            if due:  # only the batch's own categories move, so the cost follows the rows
+                stride = net.layers[0].stride
+                for i in range(scratch.queue[0]):
+                    row = scratch.queue[i + 1]
+                    at = row * stride
+                    update(rule, rate, kept, weights, memory, alive, at, at + stride)
+                    scratch.met[row] = False
+                scratch.queue[0] = 0
         step += start == end
+        if workers > 1:
+            meet(gate, arrivals)
 
 
 @kernel(_nrt=False)
@@ -240,6 +259,7 @@ def infer(
     outputs: Floats,
 ) -> float:
     """Add every member's outputs to `outputs`, or if that is empty, return their summed loss."""
+    short_loops()
     loss, one = 0.0, np.float32(1)
     for member in range(len(members)):
         for start in range(0, len(order), len(units)):

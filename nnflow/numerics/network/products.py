@@ -9,14 +9,16 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import LANES, VECTOR, call, instruction, spread
+from nnflow.numerics.network.lanes import LANES, VECTOR, call, instruction, short_loops, spread
 
 Matrix: TypeAlias = tuple[int, int, int]  # address; floats to the next row; to the next column
+Factors: TypeAlias = tuple[Matrix, Matrix, Matrix, Any]  # out, left, right, add
 _MATRIX = types.UniTuple(types.intp, 3)
 _DEPTH = 256  # so many rows of the right factor stay in the first-level cache
 
@@ -80,44 +82,63 @@ _six_rows, _four_rows, _narrow = _tile(6, 2), _tile(4, 2), _tile(8, 1)
 _long_row, _row, _short_row = _tile(1, 8), _tile(1, 2), _tile(1, 1)
 
 
-@inner()
+@inner(inline="always")
 def multiply(
-    out: Matrix, left: Matrix, right: Matrix, rows: int, depth: int, columns: int, add: bool
+    out: Matrix, left: Matrix, right: Matrix, rows: int, depth: int, columns: int, add: Any
 ) -> None:
     """Set `out` (rows, columns) to `left` (rows, depth) times `right`, or `add` that to it.
 
-    `columns` is padded, and only `left` may have a step other than 1 between its columns.
+    `columns` is padded, and only `left` may have a step other than 1 between its columns. Give
+    `add` as `np.bool_`, since a literal is compiled for separately.
     """
+    factors = (out, left, right, add)
+    if depth == 1:
+        _outer(factors, rows, columns)
+    elif rows == 1:
+        _by_row(factors, np.intp(0), np.intp(0), depth, columns)
+    else:
+        _by_tile(factors, rows, depth, columns)
+
+
+@inner()
+def _outer(factors: Factors, rows: int, columns: int) -> None:
+    short_loops()
+    for j in range(0, columns, LANES):
+        for i in range(rows):
+            _short_row(factors, i, j, 0, 1)
+
+
+@inner()
+def _by_row(factors: Factors, i: int, start: int, stop: int, columns: int) -> None:
+    short_loops()
+    j = 0
+    while columns - j >= 8 * LANES:
+        _long_row(factors, i, j, start, stop)
+        j += 8 * LANES
+    while columns - j >= 2 * LANES:
+        _row(factors, i, j, start, stop)
+        j += 2 * LANES
+    if j < columns:
+        _short_row(factors, i, j, start, stop)
+
+
+@inner()
+def _by_tile(factors: Factors, rows: int, depth: int, columns: int) -> None:
     wide = columns & -2 * LANES
-    start = 0
+    tiled = rows - rows % 8 if wide < columns else rows - rows % 2 if rows >= 4 else 0
+    start = np.intp(0)
     while start < depth:
         stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
-        factors = (out, left, right, add or start > 0)
-        i = j = 0
-        while j < wide and rows >= 4:
+        for j in range(0, wide, 2 * LANES):
             i = 0
-            while rows - i >= 6 and rows - i != 8:
+            while tiled - i >= 6 and tiled - i != 8:
                 _six_rows(factors, i, j, start, stop)
                 i += 6
-            while rows - i >= 4:
+            while i < tiled:
                 _four_rows(factors, i, j, start, stop)
                 i += 4
-            j += 2 * LANES
-        while i < rows and wide:
-            j = 0
-            while wide - j >= 8 * LANES:
-                _long_row(factors, i, j, start, stop)
-                j += 8 * LANES
-            while j < wide:
-                _row(factors, i, j, start, stop)
-                j += 2 * LANES
-            i += 1
-        if wide < columns:
-            i = 0
-            while rows - i >= 8:
-                _narrow(factors, i, wide, start, stop)
-                i += 8
-            while i < rows:
-                _short_row(factors, i, wide, start, stop)
-                i += 1
-        start = stop
+        for i in range(0, tiled if wide < columns else 0, 8):
+            _narrow(factors, i, wide, start, stop)
+        for i in range(tiled, rows):
+            _by_row(factors, i, start, stop, columns)
+        factors, start = (factors[0], factors[1], factors[2], stop > 0), stop

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from nnflow.numerics.network.descent import Descent, Settings
 from nnflow.numerics.network.layout import Floats, Layout, Rows, aligned
 from nnflow.numerics.network.network import Network
-from nnflow.numerics.threads import cores, parallel
+from nnflow.numerics.threads import blocks, cores, parallel
 
 Indices = NDArray[np.int64]
 
 _TURN = 0.2  # seconds between reports of progress, and chances to interrupt
+_SCORED = 2**32  # multiplications on held-out rows between such chances
 
 
 class Diverged(ArithmeticError):
@@ -87,6 +88,7 @@ def train(
     0 for each weight to hold at zero. `progress` is told how much is done, out of how much.
     """
     count = len(network.members)
+    threads = max(1, cores() // count)
     curves, done = [Curve(settings.patience) for _ in range(count)], [0.0] * count
 
     def member(index: int) -> Iterator[None]:
@@ -97,21 +99,24 @@ def train(
             moving = aligned(len(weights))
             moving[:] = weights
         mask = None if alive is None else alive[index]
-        descent = Descent(alone.layout, moving, rows, chosen, settings, rngs[index], mask)
+        descent = Descent(alone.layout, moving, rows, chosen, settings, rngs[index], mask, threads)
         for epoch in range(settings.epochs):
-            for share in descent.epoch(max(1, cores() // count)):
+            for share in descent.epoch():
                 done[index] = (epoch + share) / settings.epochs
                 yield
             if settings.average:  # it forgets quickly at first, while the weights travel far
                 with np.errstate(all="ignore"):
                     weights += (moving - weights) * max(0.2, 3 / (epoch + 3))
-            loss = alone.loss(validation or rows, held_out) if len(held_out) else None
-            if curve.record(descent.loss, loss):
+            loss = 0.0
+            for part in blocks(len(held_out), _SCORED // alone.layout.work + 1):
+                loss += alone.loss(validation or rows, held_out[part]) * (part.stop - part.start)
+                yield
+            if curve.record(descent.loss, loss / len(held_out) if len(held_out) else None):
                 best[:] = weights
             if curve.stalled:
                 break
         weights[:] = best
-        _check(alone, first, rows, chosen[:: len(chosen) // 1000 + 1])
+        _check(alone, first, rows, chosen[:: len(chosen) // 1000 + 1].copy())
         done[index] = 1.0
 
     waiting = deque(map(member, range(count)))

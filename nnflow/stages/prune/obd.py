@@ -60,7 +60,7 @@ class Obd(feedforward.FeedForward):
         history: dict[str, list[float]] = {}
 
         def record() -> None:
-            found = {
+            found: dict[str, Any] = {
                 "weights": sum(np.count_nonzero(layer[:, 1:]) for layer in network.layers()),
                 "train_loss": network.loss(rows, shares[0][0]),
             }

@@ -26,6 +26,7 @@ from nnflow.contract import (
     SpecError,
     State,
     Values,
+    limits,
     rejected,
 )
 from nnflow.contract.examples import output_spans
@@ -82,6 +83,7 @@ def build(model: State) -> "Network":
 
     try:
         layers, onehots = model["layers"], model["onehots"]
+        limits.WEIGHTS.check(sum(layer.size for layer in layers), "The stored network")
         dense = layers[0].shape[1] - 1 - sum(count for count, _ in onehots)
         hidden = [layer.shape[2] for layer in layers[:-1]]
         layout = Layout(dense, onehots, hidden, model["activation"], model["heads"])
@@ -110,8 +112,12 @@ def rows_of(examples: Examples, layout: "Layout", scaling: State) -> "Rows":
 
 def _cached(model: State) -> "Network":
     """Building takes far longer than predicting a row, so a network lives as long as its state."""
-    layers = model["layers"]
-    key = (*map(id, layers), str((model["activation"], model["heads"], model["onehots"])))
+    layers, scaling = model["layers"], model["scaling"]
+    key = (
+        *map(id, layers),
+        id(scaling),
+        str((model["activation"], model["heads"], model["onehots"])),
+    )
     if (network := _built.get(key)) is None:
         network = _built[key] = build(model)
         for layer in layers:
