@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from nnflow.contract import Column, Context, Role, Schema, Table, Values, quoted
-from nnflow.stages.read import positions
+from nnflow.stages.read import inference, positions
 from nnflow.stages.read.kinds import File, Reading, Type
 
 THREADS_FROM = 20_000  # rows
@@ -19,6 +19,9 @@ def read_columns(
     readings = [Reading(file, name, role) for name, role in roles.items()]
     wanted = [types.get(r.name, "category" if r.role == "series" else None) for r in readings]
     table = _read(readings, wanted, ctx)
+    for name, role in roles.items():
+        if role != "meta" and name not in types:
+            inference.refuse_day_numbers(table, name, file.cells)
     return table.described_by(
         Column(
             reading.name,

@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nnflow.stages.read.text import Text, map_distinct, try_cast
+from nnflow.stages.read.text import Text, map_distinct, matches, try_cast
 
 TIME = pa.timestamp("us")
 SPAN = pa.duration("us")
@@ -15,6 +15,8 @@ SPAN = pa.duration("us")
 _NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 9)} | {"sept": 9}
 
+DAY_NUMBER = r"^[2-5]\d{4}(\.\d+)?$"  # a spreadsheet's count of days, from 1954 to 2064
+DAY_OF_1970 = 25_569
 DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ T,]+(?P<clock>\d\d?:\d\d.*))?$"
 EITHER_ORDER = re.compile(r"(\d\d?)(?:/(\d\d?)/(\d{4}|\d\d)|-(\d\d?)-(\d{4}))")
 DAYS = [
@@ -64,6 +66,9 @@ def parse_times(
     for iso in (TIME, pa.timestamp("us", "UTC")):
         if (times := try_cast(values, iso)) is not None:
             return times.cast(TIME), None
+    if not matches(values, DAY_NUMBER).false_count:
+        seconds = pc.round(pc.multiply(pc.subtract(values.cast(pa.float64()), DAY_OF_1970), 86_400))
+        return seconds.cast(pa.int64()).cast(pa.timestamp("s")).cast(TIME), None
     parts = pc.extract_regex(values, DAY_AND_CLOCK)
     days, clocks = (pc.struct_field(parts, part) for part in ("day", "clock"))
     day_first = _find_order(text, days, day_first)

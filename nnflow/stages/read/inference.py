@@ -1,15 +1,20 @@
 """Whether a column of text is meant as numbers, dates or codes, even if a few values are not."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nnflow.contract import DataError, Table
 from nnflow.stages.read import dates, numbers
+from nnflow.stages.read.cells import Cells
 from nnflow.stages.read.text import Text, lost, matches
 
 CODE = r"^[-+]?0\d+$|^\d{16,}$"  # as a number it would lose its zeros or its last digits
 IDENTIFIER = r"^-?0\d|^\+|^\d{16,}$|^\d+( \d+)+$|^\d+[eE]\d+$"  # no number is written back so
 FRACTION = r"\d[.,]\d"
 WITH_UNIT = r"^(?P<number>[-+]?[\d.,]*\d) ?(?P<unit>[^\d\s.,][^\d]{0,11}\d?)$"
+DATE_NAME = re.compile(r"(?<![a-z])(?i:date|datum|fecha)|Date|^(?i:day)$")
 NEARLY_ALL = 0.9
 FEW_WORDS = 3  # so few among measurements are somebody's ways of writing "missing"
 MANY = 20  # more distinct numbers than a set of labels is likely to have
@@ -54,6 +59,17 @@ def refuse_units(text: Text, values: pa.Array) -> None:
     if measured and len(unit.drop_null().unique()) == 1 and _are_quantities(number):
         hint = "Take the unit out of the cells, or set the column's `types` to category."
         text.refuse(unit.is_valid(), "is a number with a unit", hint)
+
+
+def refuse_day_numbers(table: Table, name: str, cells: Cells) -> None:
+    """Dates that lost their format in a spreadsheet must not pass for quantities."""
+    if DATE_NAME.search(name) and table.schema[name].kind == "number":
+        days = table.numbers(name, copy=False)
+        if days[0] >= 20_000 and not ((days < 20_000) | (days >= 60_000)).any():
+            raise DataError(
+                f'{cells.place(0)}: {days[0]:g} in column "{name}" may be a date as spreadsheets '
+                "count them.\nSet the column's `types` to time if it is, or else to number."
+            )
 
 
 def _are_quantities(values: pa.Array) -> bool:

@@ -141,14 +141,7 @@ class Reading:
         stated = None if self.file.new else self.file.decimal
         parsed, mark = numbers.parse_numbers(text, values, plain, stated, self._settle_mark)
         if parsed.null_count > values.null_count:
-            text.refuse(
-                lost(values, parsed),
-                "is not a number" + (" or a date" if self.role == "time" else ""),
-                "Correct it, or list it in `missing`."
-                if self.file.new
-                else 'Correct it, list it in `missing`, or set the column\'s `types` to "category"'
-                ". `decimal` and `date_format` say how values are spelled.",
-            )
+            self._refuse_words(text, lost(values, parsed))
         if self.file.cells.delimiter == ";" and not mark and matches(values, r"\.").true_count:
             mark = "."
         if mark and mark != stated:
@@ -158,6 +151,15 @@ class Reading:
             if errors.true_count:
                 self.notes.append("spreadsheet errors such as #DIV/0! count as missing.")
         return self._finish(text.rows(parsed))
+
+    def _refuse_words(self, text: Text, words: pa.Array) -> None:
+        hint = "Correct it, or list it in `missing`."
+        if not self.file.new:
+            hint = "Correct it, list it in `missing`, or set the column's `types` to category."
+            if not self.file.cells.typed and text.rows(words)[0].as_py():
+                hint += " If the line holds names or units, see `header`, `skip` and `names`."
+        problem = "is not a number or a date" if self.role == "time" else "is not a number"
+        text.refuse(words, problem, hint)
 
     def _settle_mark(self, seen: str) -> str | None:
         """The decimal mark, for a column in which every `seen` could also group thousands."""

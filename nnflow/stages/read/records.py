@@ -35,7 +35,7 @@ def _parse_regular(text: bytes) -> tuple[Columns, Sequence[int]] | None:
     import pyarrow.json
 
     lines = count_lines(text)
-    if text.count(b"{") != lines or b"[" in text:
+    if not text.count(b"{") == text.count(b"\n{") + 1 == lines or b"[" in text:
         return None  # Arrow has no limit on nesting
     try:
         table = pyarrow.json.read_json(pa.BufferReader(text))

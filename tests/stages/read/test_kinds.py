@@ -142,6 +142,16 @@ def test_the_order_of_day_and_month(column):
     assert column("03/04/2020", ignore="x").values["x"] == ["03/04/2020"]
 
 
+def test_a_spreadsheets_day_numbers_need_a_type(read):
+    text = "sale_date,price\n45322.5,45000\n"
+    with pytest.raises(DataError, match=r'45322\.5 in column "sale_date" may be a date'):
+        read(text)
+    assert read(text, types={"sale_date": "time"}).values["sale_date"] == [
+        datetime(2024, 1, 31, 12)
+    ]
+    assert read(text, types={"sale_date": "number"}).values["sale_date"] == [45322.5]
+
+
 def test_bits_and_lists_are_vectors(column):
     bits = column("0011", "1000", types={"x": "bits"})
     assert bits.values["x"] == [[0, 0, 1, 1], [1, 0, 0, 0]]
