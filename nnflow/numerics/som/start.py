@@ -22,7 +22,7 @@ def first_weights(x: Array, grid: Grid, start: Start, rng: np.random.Generator) 
     sample = x[rng.choice(len(x), count, replace=count > len(x))].astype(np.float64)
     middle = centre(x)
     np.copyto(sample, middle, where=np.isnan(sample))
-    return _plane(sample, grid, rng) if start == "pca" else sample
+    return _principal(sample, grid, rng) if start == "pca" else sample
 
 
 def centre(x: Array) -> Array:
@@ -35,8 +35,8 @@ def centre(x: Array) -> Array:
     return np.asarray(middle, dtype=x.dtype)
 
 
-def _plane(sample: Array, grid: Grid, rng: np.random.Generator) -> Array:
-    """Spread the units over the first two components, the first along the map's longer side."""
+def _principal(sample: Array, grid: Grid, rng: np.random.Generator) -> Array:
+    """Spread the units over the first principal components, as widely as the rows."""
     mean = sample.mean(axis=0)
     sample -= mean
     # Subspace iteration: a full decomposition would take minutes on images.
@@ -44,11 +44,20 @@ def _plane(sample: Array, grid: Grid, rng: np.random.Generator) -> Array:
     for _ in range(6):
         basis = np.linalg.qr(sample.T @ (sample @ basis)).Q
     _, singular, turn = np.linalg.svd(sample @ basis, full_matrices=False)
-    axes = (turn @ basis.T * singular[:, None])[:2] / np.sqrt(len(sample))
+    axes = (turn @ basis.T * singular[:, None])[:3] / np.sqrt(len(sample))
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
-    places = np.indices((grid.rows, grid.cols)).reshape(2, -1).T
-    sides = np.array([grid.rows, grid.cols])
-    spread = (places - (sides - 1) / 2) / sides * np.sqrt(12)  # as wide as the data: variance 1
-    if grid.cols >= grid.rows:
-        spread = spread[:, ::-1]
-    return np.asarray(mean + spread[:, : len(axes)] @ axes)
+    places = _places(grid)[:, : len(axes)]
+    return np.asarray(mean + places @ axes[: places.shape[1]])
+
+
+def _places(grid: Grid) -> Array:
+    """The grid as a sheet with a variance of about 1 each way, its longer side first."""
+    sides = np.array([[grid.rows], [grid.cols]])
+    shares = (np.indices((grid.rows, grid.cols)).reshape(2, -1) + 0.5) / sides - 0.5
+    long, short = shares[::-1] if grid.cols >= grid.rows else shares
+    if not grid.toroidal:
+        return np.asarray(np.column_stack([long, short]) * np.sqrt(12))
+    # A flat start would stay folded in two, so a torus starts as one.
+    tube = np.exp(2j * np.pi * short)
+    ring = np.exp(2j * np.pi * long) * (1.25 + tube.real / 2)
+    return np.column_stack([ring.real, ring.imag, tube.imag])

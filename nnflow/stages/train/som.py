@@ -57,7 +57,7 @@ class Som(Clusterer):
         default=None,
         ge=0.001,
         le=1e6,
-        description="The last radius; by default 0.7, or 1 for a bubble. A smaller one fits the "
+        description="The last radius; by default 0.6, or 1 for a bubble. A smaller one fits the "
         "rows more closely, and a larger one gives a smoother map.",
     )
     rate: float = Field(default=0.5, gt=0, le=1, description="The first rate of online training.")
@@ -139,7 +139,7 @@ class Som(Clusterer):
 
     def _radii(self, done: Floats) -> Floats:
         """The radius at each share of the training: it falls by a constant factor."""
-        last = self.final_radius or (1.0 if self.neighbourhood == "bubble" else 0.7)
+        last = self.final_radius or (1.0 if self.neighbourhood == "bubble" else 0.6)
         first = self.radius or max(self.rows / 2, self.cols / 2, last)
         return np.asarray(first ** (1 - done) * min(first, last) ** done)
 
