@@ -49,9 +49,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
         self.allocates = allocates
-        self._cache_file = caching.IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, _stamp(function.__module__)
-        )
+        stamp = _stamp(function.__module__)
+        # Numba writes the index before the code, so a reused name could lead to older code.
+        name = f"{self._impl.filename_base}.{stamp[:12]}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import all that it can compile, which takes ten times as long.
