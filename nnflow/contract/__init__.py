@@ -6,6 +6,7 @@ from nnflow.contract.context import Context, Fitted, Fold, State
 from nnflow.contract.errors import DataError, NnflowError, SpecError, counted, quoted, suggest
 from nnflow.contract.evaluator import Evaluator, Score
 from nnflow.contract.examples import Block, Examples, Inputs
+from nnflow.contract.hooks import hookimpl
 from nnflow.contract.images import Images
 from nnflow.contract.join import Branch, Join
 from nnflow.contract.learner import Learner, Trainer
@@ -79,6 +80,7 @@ __all__ = [
     "baseline",
     "counted",
     "figures",
+    "hookimpl",
     "limits",
     "matching",
     "period_of",

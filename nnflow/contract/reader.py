@@ -6,7 +6,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from nnflow.contract.context import Context
-from nnflow.contract.errors import SpecError
 from nnflow.contract.schema import Schema
 from nnflow.contract.stage import Stage
 from nnflow.contract.table import Table
@@ -30,6 +29,10 @@ class Reader(Stage):
         """
         if isinstance(data, pa.Table):
             return Table.of({name: data[name] for name in data.column_names if name in columns})
-        if "path" not in type(self).model_fields:
-            raise SpecError(f"{ctx.use} has no `path` option, so it cannot read {data.name}.")
         return self.model_copy(update={"path": data}).read(ctx)
+
+    def stand_in(self) -> dict[str, str] | None:
+        """The stage that reads new data for a reader that cannot, such as one that generates it."""
+        if "path" in type(self).model_fields or self.overrides("read_new", Reader):
+            return None
+        return {"use": "read.csv", "path": "data"}

@@ -1,5 +1,7 @@
 """The built-in stages, by import string, so that a run loads only those it uses."""
 
+from nnflow.contract import hookimpl
+
 _STAGES = {
     "read.csv": "read.tables:Csv",
     "read.parquet": "read.tables:Parquet",
@@ -13,11 +15,11 @@ _STAGES = {
     "split.column": "split:ByColumn",
     "select.columns": "select:Columns",
     "select.rows": "select:Rows",
-    "derive.formula": "derive:Formula",
-    "derive.map": "derive:Map",
-    "derive.extract": "derive:Extract",
-    "join.columns": "join:Columns",
-    "join.lookup": "join:Lookup",
+    "derive.formula": "derive.formula:Formula",
+    "derive.map": "derive.labels:Map",
+    "derive.extract": "derive.labels:Extract",
+    "join.columns": "join.columns:Columns",
+    "join.lookup": "join.lookup:Lookup",
     "impute.mean": "impute:Mean",
     "impute.median": "impute:Median",
     "impute.mode": "impute:Mode",
@@ -68,5 +70,6 @@ _STAGES = {
 }
 
 
+@hookimpl
 def nnflow_stages() -> dict[str, str]:
     return {name: f"{__name__}.{target}" for name, target in _STAGES.items()}

@@ -1,0 +1,1 @@
+"""Commands and terminal output: a thin layer over the Python API."""

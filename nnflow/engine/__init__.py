@@ -1,0 +1,1 @@
+"""Planning, running and replaying pipelines. It knows no stage by name."""

@@ -1,0 +1,255 @@
+"""Predicting from new data by replaying the fitted stages."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nnflow.contract import (
+    Categories,
+    Column,
+    Context,
+    DataError,
+    Ints,
+    Mask,
+    OneHot,
+    Reader,
+    Schema,
+    Selector,
+    SpecError,
+    Stage,
+    State,
+    Table,
+    Values,
+    Vector,
+    counted,
+    options,
+    quoted,
+    suggest,
+)
+from nnflow.engine.compute import applied, stamped, time_order
+from nnflow.engine.flat import flat
+from nnflow.engine.inversion import Undo, with_target_undone
+from nnflow.engine.node import explained
+from nnflow.numerics.threads import one_blas_thread
+from nnflow.registry.catalogue import Entry
+
+log = logging.getLogger("nnflow")
+
+
+@dataclass(frozen=True)
+class Replay:
+    """One fitted stage of a model."""
+
+    id: str
+    entry: Entry
+    stage: Stage
+    state: State
+    inputs: tuple[str, ...]
+    gives: Schema  # the columns that are needed of it, as they were in training
+    takes: tuple[str, ...] | None  # those that it works on; None if it only passes columns on
+    blanks: tuple[Column, ...] = ()  # targets that it expects, given to it as missing
+    undo: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    """For each target that it predicts: the ids that changed it, and its name at each."""
+
+    @cached_property
+    def where(self) -> str:
+        return f'stage "{self.id}" ({self.entry.use})'
+
+    @cached_property
+    def narrowed(self) -> Stage:
+        """The stage, on just the columns that it takes."""
+        if not self.stage.columnwise:
+            return self.stage
+        taken = set(self.takes or ())
+        stage: Stage = options.replaced(
+            self.stage, Selector, lambda own: Selector(tuple(n for n in own if n in taken))
+        )
+        return stage
+
+
+@dataclass(frozen=True)
+class Model:
+    """The fitted stages that one prediction needs. It holds no code and no training rows."""
+
+    replays: Mapping[str, Replay]  # each after its inputs; the reader of the main data first
+    carried: tuple[str, ...]  # columns of the data that are passed through, if it has them
+    outputs: tuple[str, ...]
+    seed: int
+    defaults: Mapping[str, Callable[[], Table]] = field(default_factory=dict)  # of other readers
+
+    def __repr__(self) -> str:
+        return f"<nnflow.Model: {quoted(self.inputs)} -> {quoted(self.outputs)}>"
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that new data must have."""
+        wanted = next(iter(self.replays.values())).gives
+        return [name for name in wanted.names() if name not in wanted.optional]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.nnflow` file, which `nnflow.load` reads."""
+        from nnflow.engine.model_format import save
+
+        save(self, Path(path))
+
+    def predict(
+        self, data: Any, *, others: Mapping[str, Any] | None = None, last: bool = False
+    ) -> pa.Table:
+        """One row for each row of `data`: a path, a dict of columns, or any Arrow-ready frame.
+
+        `others` gives the tables of further readers, by id. `last` keeps only the latest
+        forecast of each series.
+        """
+        others, (main, *_), final = others or {}, self.replays, next(reversed(self.replays))
+        if others:
+            readers = [name for name, r in self.replays.items() if not r.inputs and name != main]
+            for name in others.keys() - set(readers):
+                raise SpecError(f'The model has no other reader "{name}". {suggest(name, readers)}')
+        tables: dict[str, Table] = {}
+        with one_blas_thread, np.errstate(all="ignore"):
+            given = self._read(self.replays[main], data)
+            order = time_order(given) if self._in_time or last else None
+            tables[main] = given if order is None else given.take(order)
+            for name, replay in self.replays.items():
+                if replay.inputs:
+                    tables[name] = self._replayed(replay, tables)
+                elif name != main:
+                    tables[name] = self._other(replay, others)
+        made = tables[final].select(self.outputs)
+        empty = tables[final].skipped
+        if made.schema.names(role="prediction"):
+            empty |= made.missing(self.outputs[0])
+        rows = _latest(tables[main], empty) if last else np.arange(len(made))
+        if count := int(empty[rows].sum()):
+            cause = "an input is missing" + (", or its history is short" if self._in_time else "")
+            log.warning(f"{counted(count, 'row')} of {len(rows):,} got no prediction: {cause}.")
+        if order is not None:
+            rows = rows[np.argsort(order[rows])]
+        carried = tables[main].select(n for n in self.carried if n in given and n not in made)
+        if count:
+            made = made.take(np.where(empty, -1, np.arange(len(made))))
+        result = carried.beside(made)
+        return flat(result.take(rows) if last or order is not None else result)
+
+    @cached_property
+    def _in_time(self) -> bool:
+        return any(r.stage.row_use in ("past", "future") for r in self.replays.values())
+
+    def _other(self, reader: Replay, others: Mapping[str, Any]) -> Table:
+        if reader.id in others:
+            table = self._read(reader, others[reader.id])
+            return table if (order := time_order(table)) is None else table.take(order)
+        if reader.id in self.defaults:
+            return self.defaults[reader.id]()
+        raise SpecError(
+            f'The model also needs the table of "{reader.id}".\n'
+            f'Give it with `--data {reader.id}=FILE`, or `others={{"{reader.id}": ...}}`.'
+        )
+
+    def _read(self, reader: Replay, data: Any) -> Table:
+        wanted, ctx = reader.gives, self._context(reader)
+        with explained(reader.where, reader.entry):
+            assert isinstance(reader.stage, Reader)
+            table = reader.stage.read_new(_as_data(data), wanted, ctx)
+            if lost := [n for n in wanted.columns if n not in table and n not in wanted.optional]:
+                raise DataError(f"The data lacks {quoted(lost)}, which the model needs.")
+            columns = [
+                _as_trained(table.schema[c.name], c, wanted) for c in wanted if c.name in table
+            ]
+        _announce(reader, ctx)
+        return table.described_by(columns)
+
+    def _replayed(self, replay: Replay, tables: Mapping[str, Table]) -> Table:
+        inputs, ctx = [tables[name] for name in replay.inputs], self._context(replay)
+        with explained(replay.where, replay.entry):
+            table = inputs[0]
+            if replay.takes is not None:
+                if replay.blanks:
+                    blanks = Table.of({c.name: _blank(c, len(table)) for c in replay.blanks})
+                    inputs[0] = blanks.described_by(replay.blanks).beside(table)
+                table = applied(replay.narrowed, inputs, replay.state, ctx)
+            for target, hops in replay.undo.items():
+                steps = [(self.replays[name], own) for name, own in hops]
+                undos = [Undo(r.stage, r.state, tables[r.inputs[0]], own) for r, own in steps]
+                table = with_target_undone(table, target, undos)
+            table = stamped(table, replay.gives)
+            for name in replay.gives.sources:
+                _check_size(table.schema[name], replay.gives[name])
+        _announce(replay, ctx)
+        return table
+
+    def _context(self, replay: Replay) -> Context:
+        return Context(replay.entry.use, self.seed, replay.gives, predicting=True)
+
+
+def _announce(replay: Replay, ctx: Context) -> None:
+    for warning in ctx.warnings:
+        log.warning(f'stage "{replay.id}": {warning}')
+
+
+def _as_data(data: Any) -> Path | pa.Table:
+    if isinstance(data, str | os.PathLike):
+        if not Path(data).exists():
+            raise DataError(f"There is no file {data}.")
+        return Path(data).absolute()
+    if isinstance(data, pa.Table):
+        return data
+    if not (isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__")):
+        raise DataError(f"Give a path, a frame or a dict of columns, not {type(data).__name__}.")
+    return pa.table(data)
+
+
+def _as_trained(column: Column, trained: Column, wanted: Schema) -> Column:
+    if column is trained:
+        return column
+    if column.name in wanted.optional:
+        return Column(column.name, column.kind, trained.role, None, column.labels, column.info)
+    if column.kind != trained.kind:
+        raise DataError(
+            f'Column "{column.name}" is of kind {column.kind}, and was {trained.kind} in training.'
+        )
+    _check_size(column, trained)
+    if column.kind in ("vector", "image"):  # these may be stored in another form
+        return Column(
+            column.name, column.kind, trained.role, trained.code, trained.labels, column.info
+        )
+    return trained
+
+
+def _check_size(column: Column, trained: Column) -> None:
+    now, then = (c.info.get("shape") or [len(c.labels)] for c in (column, trained))
+    if now != then and now != [0] and then != [0]:
+        sizes = ["x".join(map(str, size)) for size in (now, then)]
+        raise DataError(
+            f'Column "{column.name}" has the size {sizes[0]}, and had {sizes[1]} in training.'
+        )
+
+
+def _blank(column: Column, rows: int) -> Values:
+    if column.kind == "category":
+        return Categories(np.full(rows, -1, np.int32), [])
+    if "onehot" in column.info:
+        return OneHot(np.full(rows, OneHot.MISSING), column.labels)
+    if column.kind == "vector":
+        return Vector(np.full((rows, len(column.labels)), np.nan), column.labels)
+    return np.full(rows, np.nan)
+
+
+def _latest(table: Table, empty: Mask) -> Ints:
+    """Of rows in order, each series' last with a prediction. Later ones only bring known inputs."""
+    starts = np.zeros(len(table), np.bool_)
+    starts[:1] = True
+    for name in table.schema.names(role="series"):
+        starts[1:] |= np.diff(table.categories(name).codes) != 0
+    first, rows = np.flatnonzero(starts), np.arange(len(table))
+    if not len(first):
+        return first
+    answered = np.maximum.reduceat(np.where(empty, -1, rows), first)
+    return np.where(answered < 0, np.maximum.reduceat(rows, first), answered)

@@ -1,0 +1,84 @@
+"""What every command that touches the cache starts with."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from nnflow.contract import SpecError
+from nnflow.engine import cluster, schedule
+from nnflow.engine.node import Node
+from nnflow.engine.planner import Planner
+from nnflow.engine.schedule import Done, Task
+from nnflow.engine.step import Step
+from nnflow.engine.worker import Watcher, Worker
+from nnflow.spec.loader import Spec, SpecSource, load_spec
+from nnflow.store.cache import Store, cache_folder
+from nnflow.store.history import History
+
+log = logging.getLogger("nnflow")
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `run`, `check` and `sweep` share."""
+
+    set: Mapping[str, Any] | None  # overrides, such as {"net.hidden": [32], "seed": 3}
+    cache: str | os.PathLike[str] | None
+    watcher: Watcher | None
+
+
+@dataclass
+class Session:
+    spec: Spec
+    worker: Worker
+    planner: Planner
+    history: History
+
+    @property
+    def store(self) -> Store:
+        return self.worker.store
+
+    def execute(
+        self, tasks: Mapping[str, Task], given: Mapping[str, Step], jobs: int, scheduler: str | None
+    ) -> dict[str, Done]:
+        if jobs < 1:
+            raise SpecError(f"`jobs` must be at least 1, not {jobs}.")
+        self.worker.watcher.expect(len(tasks))
+        if scheduler and tasks:
+            return cluster.execute(tasks, given, self.worker, self.spec.registry, scheduler)
+        return schedule.execute(tasks, given, self.worker, jobs)
+
+
+@contextmanager
+def session(
+    source: SpecSource, options: Options, *, force: bool = False, verify: bool = False
+) -> Iterator[Session]:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    spec = load_spec(source, options.get("set"))
+    store = Store(cache_folder(options.get("cache"), spec.folder))
+    worker = Worker(store, force, verify, options.get("watcher") or Watcher())
+
+    def read(node: Node) -> Step:
+        try:
+            return worker.do(node, ())
+        finally:
+            worker.watcher.finished(node)
+
+    with store.locks.lease():
+        yield Session(spec, worker, Planner(read), history_of(spec, store))
+
+
+def history_of(spec: Spec, store: Store) -> History:
+    return History.of(store.root, spec.path or store.root / "python")
+
+
+def announce(steps: Iterable[Step]) -> list[str]:
+    """Log the stages' warnings, stored ones included, and return them."""
+    texts = (f'stage "{s.node.id}": {text}' for s in steps for text in s.done.own.warnings)
+    warnings = list(dict.fromkeys(texts))
+    for warning in warnings:
+        log.warning(warning)
+    return warnings

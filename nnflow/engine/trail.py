@@ -1,0 +1,94 @@
+"""Following a column back through the stages that changed it."""
+
+from typing import NamedTuple
+
+from nnflow.contract import Column, Schema, SpecError, actual, baseline, predicted, probability
+from nnflow.engine.step import Step
+
+
+class Hop(NamedTuple):
+    step: Step
+    name: str  # what the column is called there
+
+
+class Trail(NamedTuple):
+    """How to take a predicted target back to original units, and where its true values lie."""
+
+    hops: list[Hop]  # latest first
+    origin: Step
+    name: str  # at the origin
+    made: bool = False  # the origin made the target, and keeps the truth in `actual(name)`
+    truth_hops: tuple[Hop, ...] = ()  # the hops that such a truth must take as well
+
+    @property
+    def truths(self) -> dict[str, str]:
+        """The columns of the origin, under the engine's names for them."""
+        kept = {actual(self.name): actual(self.name) if self.made else self.name}
+        if baseline(self.name) in self.origin.schema and self.made:
+            kept[baseline(self.name)] = baseline(self.name)
+        return kept
+
+    @property
+    def column(self) -> Column:
+        return self.origin.schema[self.truths[actual(self.name)]]
+
+
+def trail(step: Step, name: str, *, plain: bool = False) -> Trail:
+    """Of a column of `step`'s output. If `plain`, only through stages that need no other value."""
+    hops: list[Hop] = []
+    while step.parents:
+        if (source := step.written.get(name)) is None:
+            step = step.parents[0]
+        elif source.copied:
+            step, name = step.parents[source.branch], source.columns[0]
+        elif actual(name) in step.written and not plain:
+            return _made_by(step, name, hops)
+        elif step.stage.row_use == "training":
+            step = step.parents[0]
+        elif (
+            step.stage.derives
+            or name not in step.before
+            or len(step.parents) > 1
+            or (plain and (source.columns != (name,) or step.stage.row_use != "each"))
+        ):
+            break
+        elif step.stage.invertible:
+            hops.append(Hop(step, name))
+            step = step.parents[0]
+        elif step.before[name].role == "target" and not plain:
+            raise SpecError(
+                f'The stage "{step.node.id}" ({step.node.entry.use}) changes the target "{name}" '
+                "and cannot undo that, so predictions would be in the wrong units.\n"
+                "Leave the target out of it, or give it a `backward` or `invert` method."
+            )
+        else:
+            break
+    return Trail(hops, step, name)
+
+
+def _made_by(step: Step, name: str, hops: list[Hop]) -> Trail:
+    """The next value of a price that was scaled first is still to be reported as a price."""
+    further: list[Hop] = []
+    if step.schema[actual(name)].kind == "number" and (made_of := step.written[name].columns):
+        earlier = trail(step.parents[0], made_of[0], plain=True)
+        further = earlier.hops if earlier.column.kind == "number" else []
+    return Trail([*hops, Hop(step, name), *further], step, name, True, tuple(further))
+
+
+def trails(step: Step) -> dict[str, Trail]:
+    """For each target that `step` predicts."""
+    return {name: trail(step.parents[0], name) for name in step.targets}
+
+
+def in_original_units(step: Step) -> Schema:
+    """What a step's planned columns will be once its predictions have been taken back."""
+    columns = dict(step.planned.columns)
+    for target, way in trails(step).items():
+        kind = way.column.kind
+        columns[predicted(target)] = Column(predicted(target), kind, "prediction")
+        columns[actual(target)] = Column(actual(target), kind, "engine")
+        if kind == "category":
+            columns[probability(target)] = Column(probability(target), "vector", "prediction")
+        if len(way.truths) > 1:
+            columns[baseline(target)] = Column(baseline(target), kind, "engine")
+    return Schema(columns)

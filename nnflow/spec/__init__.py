@@ -1,0 +1,1 @@
+"""From YAML to validated stages, with a file and line for everything."""

@@ -1,0 +1,60 @@
+"""The JSON Schema of a spec, for editors."""
+
+from collections.abc import Iterable
+from inspect import cleandoc
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from nnflow.contract import Selector
+from nnflow.registry.catalogue import Entry
+from nnflow.spec.model import Settings, SweepPlan, Wiring
+
+
+class _Generator(GenerateJsonSchema):
+    def encode_default(self, dft: Any) -> Any:
+        return dft.plain() if isinstance(dft, Selector) else super().encode_default(dft)
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def options_schema(entry: Entry) -> dict[str, Any]:
+    return entry.stage.model_json_schema(schema_generator=_Generator)
+
+
+def spec_schema(entries: Iterable[Entry]) -> dict[str, Any]:
+    entries = sorted(entries, key=lambda entry: entry.use)
+    models = [SweepPlan, *(entry.stage for entry in entries)]
+    references, shared = models_json_schema(
+        [(model, "validation") for model in models], schema_generator=_Generator
+    )
+    names = {model: references[model, "validation"]["$ref"].rpartition("/")[2] for model in models}
+    parts = shared["$defs"]
+    wiring = Wiring.model_json_schema(schema_generator=_Generator)["properties"]
+    wiring["from"]["anyOf"].append({"type": "string"})
+    stages = {}
+    for entry in entries:
+        own = parts[names[entry.stage]]
+        about = cleandoc(entry.stage.__doc__ or "")
+        options = {**own["properties"], "use": {"description": about}, "id": True, "from": True}
+        stages[entry.use] = own | {"title": entry.use, "properties": options}
+    stage = {
+        "type": "object",
+        "required": ["use"],
+        "properties": wiring | {"use": wiring["use"] | {"enum": list(stages)}},
+        "allOf": [
+            {
+                "if": {"properties": {"use": {"const": use}}, "required": ["use"]},
+                "then": {"$ref": f"#/$defs/{use}"},
+            }
+            for use in stages
+        ],
+    }
+    schema = Settings.model_json_schema(schema_generator=_Generator)
+    schema["properties"]["stages"]["items"] = stage
+    schema["properties"]["sweep"] = references[SweepPlan, "validation"]
+    named = {names[entry.stage] for entry in entries}
+    rest = {name: part for name, part in parts.items() if name not in named}
+    heading = {"$schema": _Generator.schema_dialect, **schema, "title": "nnflow spec"}
+    return heading | {"$defs": stages | rest}

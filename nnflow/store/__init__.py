@@ -1,0 +1,1 @@
+"""What nnflow keeps on disk: the cache, the run history and model files."""
