@@ -181,7 +181,7 @@ class Expand(Resolver):
     def _input(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         kind = table.schema[name].kind
         if kind == "category":
-            return OneHotCode().apply_column(table, name, learned, ctx)[name]
+            return OneHotCode().encode(table, name, learned, ctx)
         if kind == "time":
             return np.asarray((_seconds(table, name) - learned["start"]) / learned["span"])
         return table.values(name)

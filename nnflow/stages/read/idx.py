@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +24,8 @@ from nnflow.contract import (
     limits,
 )
 from nnflow.numerics.threads import parallel
+from nnflow.stages.read.sources import Split
 
-Split: TypeAlias = Literal["train", "validation", "test"]
 Files: TypeAlias = Path | Annotated[dict[Split, Path], Field(min_length=1)]
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

@@ -26,11 +26,11 @@ from nnflow.contract import (
 from nnflow.numerics.images import Pixels, resized
 from nnflow.stages.image.base import Extent, size_of
 from nnflow.stages.read import folders
-from nnflow.stages.read.base import Paths, Split, TableReader
+from nnflow.stages.read.base import Paths, TableReader
 from nnflow.stages.read.cells import Cells, stack
 from nnflow.stages.read.folders import FILE, IMAGE, LABEL, Listing
 from nnflow.stages.read.idx import is_idx, read_pixels
-from nnflow.stages.read.sources import files_named
+from nnflow.stages.read.sources import Split, files_by_split
 
 # Up to this many pixels, a picture costs little as numbers and much to decode again and again.
 _SMALL = 128 * 128
@@ -106,7 +106,8 @@ class ImageFiles(TableReader):
             if color == "rgb" and pixels.ndim == 3:
                 pixels = np.stack([pixels] * 3, axis=-1)
             return Table.of({IMAGE: self._sized(pixels) if pixels.ndim > 2 else pixels})
-        if isinstance(data, Path) and not _are_tables(entries := files_named(data)):
+        entries = files_by_split({"test": data})["test"] if isinstance(data, Path) else []
+        if not _are_tables(entries):
             listing = folders.list_folders(entries)
         else:
             cells = self.load_new(data, columns.without([IMAGE]))
@@ -118,9 +119,8 @@ class ImageFiles(TableReader):
         table = self.tabulate_new(listing.cells, columns, ctx)
         return self._with_images(table, listing, color, ctx) if IMAGE in columns else table
 
-    def _entries(self) -> dict[str, list[Path]]:
-        paths: dict[Any, Paths] = self.path if isinstance(self.path, dict) else {"train": self.path}
-        return {split: files_named(paths[split]) for split in SPLITS if split in paths}
+    def _entries(self) -> dict[Split, list[Path]]:
+        return files_by_split(self.path if isinstance(self.path, dict) else {"train": self.path})
 
     def _table(self, path: Path) -> Listing:
         if is_idx(path):
