@@ -51,3 +51,9 @@ def test_a_match_falls_with_the_distance_from_the_box_even_outside_the_unit_rang
 def test_learning_stops_at_the_limit_of_categories():
     with pytest.raises(TooManyCategories):
         Art(False, 0.7).learn(BITS, 1, 2)
+
+
+@pytest.mark.parametrize("shape", [(2, 4), (0, 8), (8,)])
+def test_weights_of_the_wrong_shape_never_reach_a_kernel(shape):
+    with pytest.raises(ValueError, match="do not fit"):
+        Art(True, 0.5).classify(BITS, np.ones(shape))

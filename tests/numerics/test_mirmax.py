@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
 
+from nnflow.numerics import threads
 from nnflow.numerics.grid import Grid
 from nnflow.numerics.mirmax import classes
 from nnflow.numerics.mirmax.layout import arrange
@@ -63,3 +64,20 @@ def test_levels_share_the_rows_and_a_common_value_takes_only_one():
     codes = classes.to_levels(x, classes.level_edges(x, 3))
     sizes = [np.bincount(column).tolist() for column in codes.T]
     assert sizes == [[4, 4, 4], [9, 1, 2], [6, 6], [4, 1, 7]]
+
+
+def test_one_core_and_two_give_the_same_classes_and_layout(monkeypatch):
+    codes = np.random.default_rng(3).integers(4, size=(500, 6), dtype=np.uint8)
+    results = set()
+    for cores in (1, 2):
+        monkeypatch.setattr(threads, "cores", lambda cores=cores: cores)
+        counts = cluster(codes, 4, 9)
+        cells, _ = arrange(counts[:, 0].T, Grid(4, 4), np.random.default_rng(0), restarts=4)
+        results.add(counts.tobytes() + cells.tobytes())
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 2), (2, 2, 2), (2, 3, 0), (2, 3)])
+def test_a_tally_of_the_wrong_shape_never_reaches_a_kernel(shape):
+    with pytest.raises(ValueError, match=r"do not fit|more than 2 levels"):
+        classes.best_classes(np.array([[0, 2]], np.uint8), np.ones(shape, np.int64))

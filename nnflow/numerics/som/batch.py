@@ -31,7 +31,8 @@ def train_batch(
     middle = centre(x)
     ranking = Ranking(x, middle)
     weights = weights.astype(np.float64) - middle
-    work = blocks(len(x), min(max(BLOCK_WORK // weights.size, 64), BLOCK_ROWS))
+    row_work = grid.units * (x.shape[1] + 32)  # picking the winner costs about 32 inputs
+    work = blocks(len(x), min(max(BLOCK_WORK // row_work, 64), BLOCK_ROWS))
     for epoch, radius in enumerate(radii):
         sum_block = partial(_sum_by_winner, ranking.rows, ranking.factors(weights))
         sums = np.zeros((grid.units, ranking.rows.shape[1]))
@@ -39,7 +40,10 @@ def train_batch(
             for part in parallel(sum_block, work[wave]):
                 sums += part
             progress((epoch + wave.stop / len(work)) / len(radii))
-        sums = (_spread_bubble if bubble else _spread_gaussian)(sums, grid, radius)
+        if bubble:
+            sums = _spread_bubble(sums, grid, radius, partial(progress, (epoch + 1) / len(radii)))
+        else:
+            sums = _spread_gaussian(sums, grid, radius)
         counts = ranking.counts(sums)
         # A unit out of reach of every row stays where it is.
         np.divide(sums[:, : x.shape[1]], counts, out=weights, where=counts > 1e-200)
@@ -77,12 +81,11 @@ def _spread_gaussian(sums: Array, grid: Grid, radius: float) -> Array:
     return spread.reshape(grid.units, -1)
 
 
-def _spread_bubble(sums: Array, grid: Grid, radius: float) -> Array:
+def _spread_bubble(sums: Array, grid: Grid, radius: float, report: Callable[[], None]) -> Array:
     """The total of `sums` within the radius of each unit."""
     units, hit = np.arange(grid.units)[:, None], np.flatnonzero(sums[:, -1])
-    sums = sums[hit]
-
-    def spread(block: slice) -> Array:
-        return np.asarray((grid.squared_distances(units[block], hit) <= radius**2) @ sums)
-
-    return np.concatenate(parallel(spread, blocks(grid.units, rows_at_once(len(hit)))))
+    spread, sums = np.empty_like(sums), sums[hit]
+    for block in blocks(grid.units, rows_at_once(len(hit))):
+        spread[block] = (grid.squared_distances(units[block], hit) <= radius**2) @ sums
+        report()
+    return spread

@@ -35,6 +35,12 @@ def test_one_hot_categories_are_binary_inputs(run):
     assert result.model().predict(pa.table({"tree": ["ash"]}))["unit_novel"].to_pylist() == [True]
 
 
+def test_a_prototype_shows_no_category_where_its_rows_differ(run):
+    data = {"tree": ["oak", "oak"], "soil": ["clay", "sand"]}
+    shown = run([{"use": "encode.onehot"}, ART | {"vigilance": 0.5}], data).state_table("art")
+    assert (shown["tree"].to_pylist(), shown["soil"].to_pylist()) == (["oak"], [None])
+
+
 def test_categories_that_have_not_settled_bring_a_warning(run):
     result = run([ART | {"rate": 0.1, "epochs": 2}], {"x": [0.1, 0.3]})
     assert "still changing" in result.warnings[0]

@@ -24,13 +24,11 @@ from nnflow.contract import (
     predicted,
 )
 from nnflow.numerics.grid import Grid
-from nnflow.numerics.threads import blocks
 from nnflow.stages.train.units.figures import map_figures, unit_figures
-from nnflow.stages.train.units.inputs import Part, parts_of, refuse
+from nnflow.stages.train.units.inputs import Part, parts_of, refuse, strides
 from nnflow.stages.train.units.labels import label_units, predictions
 
 LARGEST = 1e15  # squares of inputs, and sums of them, must fit float32
-STRIDE = 1 << 32  # rows times weights between two reports of progress
 
 
 class Found(NamedTuple):
@@ -101,7 +99,7 @@ class Clusterer(Trainer):
         return {
             **self.calibrate(state, found),
             "hits": np.bincount(found.unit + 1, minlength=len(prototypes) + 1)[1:],
-            "labels": [label_units(train, name, found.unit, prototypes) for name in targets],
+            "labels": [label_units(train, name, found.unit, prototypes, ctx) for name in targets],
         }
 
     def calibrate(self, state: State, train: Found) -> State:
@@ -150,12 +148,11 @@ class Clusterer(Trainer):
                 f"{inputs.width} inputs."
             )
         found, rows = Found.nothing(len(inputs)), np.flatnonzero(usable)
-        for block in _strides(len(rows), prototypes):
+        for block in strides(len(rows), prototypes, ctx):
             picked = block if len(rows) == len(inputs) else rows[block]
             located = self.locate(inputs.take(picked).matrix(), state)
             for whole, part in zip(found, located, strict=True):
                 whole[picked] = part
-            ctx.progress(block.stop, len(rows))
         return found
 
     def _places(self, units: Ints, state: State) -> dict[str, Values]:
@@ -170,8 +167,3 @@ class Clusterer(Trainer):
 def distances(x: Floats, prototypes: Floats, units: Ints) -> Floats:
     """From complete rows to their units."""
     return np.asarray(np.linalg.norm(x - prototypes[units], axis=1))
-
-
-def _strides(rows: int, prototypes: Floats) -> list[slice]:
-    # Few units count as many, so that one-hot inputs are never expanded for all rows at once.
-    return blocks(rows, max(STRIDE // max(len(prototypes), 512) // prototypes.shape[1], 1))

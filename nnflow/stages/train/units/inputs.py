@@ -1,9 +1,14 @@
-"""Which part of a prototype belongs to which input column."""
+"""The input matrix: which part belongs to which column, and how much to search at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nnflow.contract import DataError, Floats, Inputs, Mask, Table, Values, Vector
+import numpy as np
+
+from nnflow.contract import Context, DataError, Floats, Inputs, Mask, Table, Values, Vector
+from nnflow.numerics.threads import blocks
+
+STRIDE = 1 << 31  # multiplications between two reports of progress
 
 
 class Part(NamedTuple):
@@ -14,12 +19,16 @@ class Part(NamedTuple):
     stop: int
     labels: Sequence[str]  # of a vector's elements
     shape: Sequence[int]  # of an image
+    onehot: bool
 
     def of(self, matrix: Floats) -> Floats:
         return matrix[:, self.start : self.stop]
 
     def values(self, matrix: Floats) -> Values:
         own = self.of(matrix)
+        if self.onehot:  # where categories tie, decoding would show one as if it had won
+            tied = (own == own.max(axis=1, keepdims=True)).sum(axis=1, keepdims=True) > 1
+            own = np.where(tied, np.nan, own)
         if self.labels:
             return Vector(own, self.labels)
         return own.reshape(len(own), *self.shape) if self.shape else own[:, 0]
@@ -36,8 +45,18 @@ def parts_of(table: Table, inputs: Inputs) -> list[Part]:
     for column in table.schema:
         if span := inputs.spans.get(column.name):
             shape = table.images(column.name).shape if column.kind == "image" else ()
-            parts.append(Part(column.name, span.start, span.stop, [*column.labels], [*shape]))
+            labels, onehot = list(column.labels), table.onehot(column.name) is not None
+            parts.append(Part(column.name, span.start, span.stop, labels, list(shape), onehot))
     return parts
+
+
+def strides(rows: int, prototypes: Floats, ctx: Context) -> Iterator[slice]:
+    """Runs of rows to match against the prototypes, with progress reported after each."""
+    units, inputs = prototypes.shape
+    # Few units count as many, so that one-hot inputs are never expanded for all rows at once.
+    for block in blocks(rows, max(STRIDE // (max(units, 512) * (inputs + 32)), 1)):
+        yield block
+        ctx.progress(block.stop, rows)
 
 
 def refuse(x: Floats, bad: Mask, parts: Sequence[Part], why: str) -> None:

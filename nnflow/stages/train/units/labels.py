@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from nnflow.contract import Block, DataError, Floats, Ints, State, Table, Values, limits
+from nnflow.contract import Block, Context, DataError, Floats, Ints, State, Table, Values, limits
+from nnflow.stages.train.units.inputs import strides
 
 
-def label_units(train: Table, name: str, won_by: Ints, prototypes: Floats) -> State:
+def label_units(train: Table, name: str, won_by: Ints, prototypes: Floats, ctx: Context) -> State:
     """Each unit's mean target, or its shares of the classes.
 
     A unit that won no row with a target takes the label of the nearest prototype that did.
@@ -28,8 +29,10 @@ def label_units(train: Table, name: str, won_by: Ints, prototypes: Floats) -> St
         outputs = (sums + sums.sum(axis=0) / len(targets)) / (hits + 1)
     else:
         outputs = sums / np.maximum(hits, 1)
-    empty, places = hits[:, 0] == 0, np.nan_to_num(prototypes)
-    outputs[empty] = outputs[~empty][winners(places[empty], places[~empty]).first]
+    empty, full = np.flatnonzero(hits == 0), np.flatnonzero(hits)
+    places = np.nan_to_num(prototypes)
+    for stride in strides(len(empty), places[full], ctx):
+        outputs[empty[stride]] = outputs[full[winners(places[empty[stride]], places[full]).first]]
     return {"block": block, "outputs": outputs}
 
 
