@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from nnflow.contract import (
+    SKIP,
     TRAIN,
     Categories,
     Column,
@@ -207,16 +208,21 @@ class Drop(Stage):
         {use: impute.drop, columns: [age, income]}
     """
 
+    columnwise: ClassVar[bool] = True
+
     columns: Selector = Field(
         default=Selector(), description="The columns that must have a value; by default all inputs."
     )
+
+    def plan(self, schema: Schema) -> Schema:
+        return schema.with_column(SKIP, role="engine", source=self.columns)
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
         kept = ~table.skipped
         dropped = np.zeros(len(table), np.bool_)
         causes = []
         for name in self.columns:
-            if name in table and (gaps := table.missing(name) & kept).any():
+            if (gaps := table.missing(name) & kept).any():
                 dropped |= gaps
                 causes.append(name)
         if not causes:

@@ -51,7 +51,7 @@ class Binary(ClassEncoder):
         odds -= odds.max(axis=1, keepdims=True)
         np.exp(odds, out=odds)
         odds /= odds.sum(axis=1, keepdims=True)
-        return decoded(name, odds, labels, before)
+        return decoded(name, odds, labels, learned["numeric"])
 
 
 def _width(learned: State) -> int:

@@ -51,11 +51,11 @@ def describe(x: Categories, rows: Mask) -> str:
     return f"{quoted(sorted(labels))} in {counted(int(rows.sum()), 'row')}"
 
 
-def decoded(name: str, odds: Floats, labels: Sequence[str], before: Table) -> Mapping[str, Values]:
-    """The likeliest class, of the kind that the target had, and the odds of them all."""
+def decoded(name: str, odds: Floats, labels: Sequence[str], numeric: bool) -> Mapping[str, Values]:
+    """The likeliest class, as a number if the target was one, and the odds of them all."""
     winners = Categories(np.where(np.isnan(odds[:, 0]), -1, odds.argmax(axis=1)), labels)
     columns: dict[str, Values] = {name: winners, probability(name): Vector(odds.clip(0, 1), labels)}
-    if before.schema[name].kind == "number":
+    if numeric:
         columns[name] = as_numbers(winners)
     return columns
 
@@ -73,7 +73,7 @@ class ClassEncoder(UnitEncoder):
     """Numbers the categories of the training rows.
 
     The state has the `labels` of the classes; the `rare` categories, which share the class at
-    the place `shared`; and the class of a missing value, `gap`.
+    the place `shared`; the class of a missing value, `gap`; and whether it was `numeric`.
     """
 
     kinds: ClassVar[tuple[Kind, ...]] = ("category", "number")
@@ -107,7 +107,7 @@ class ClassEncoder(UnitEncoder):
         if not target and (counts.sum() < len(x) or not labels):
             learned["gap"] = len(labels)
             labels.append(_unused(_MISSING, x.labels))
-        return learned | {"labels": labels}
+        return learned | {"labels": labels, "numeric": train.schema[name].kind == "number"}
 
     def classes(self, table: Table, name: str, learned: State, ctx: Context) -> Ints:
         """Each row's class: `OneHot.NONE` for a blank code, `OneHot.MISSING` for no target."""

@@ -34,4 +34,4 @@ class OneHotCode(ClassEncoder):
         # Not clipped yet: the strongest unit wins even if all are under `low`.
         odds = (predictions.numbers(name, copy=False) - self.low) / (self.high - self.low)
         # A later stage, such as augment.null, may have added a class.
-        return decoded(name, odds, predictions.schema[name].labels, before)
+        return decoded(name, odds, predictions.schema[name].labels, learned["numeric"])

@@ -41,7 +41,7 @@ class Ordinal(UnitEncoder):
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:
         if not (order := self.order or list(train.categories(name).labels)):
             raise DataError("It has no value in the training rows.\nState the `order`.")
-        return {"order": order}
+        return {"order": order, "numeric": train.schema[name].kind == "number"}
 
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         order = learned["order"]
@@ -66,4 +66,4 @@ class Ordinal(UnitEncoder):
         scale = np.arange(len(order))[:, None]
         # The two nearest categories share the odds.
         odds = dense(len(places), len(order), lambda rows: 1 - np.abs(places[rows] - scale))
-        return decoded(name, odds, order, before)
+        return decoded(name, odds, order, learned["numeric"])

@@ -14,9 +14,9 @@ def predicts_as_it_ran(result, data, tmp_path):
     result.model().save(tmp_path / "model.nnflow")
     inputs = pa.table({name: values for name, values in data.items() if name != "y"})
     found = nnflow.load(tmp_path / "model.nnflow").predict(inputs)
-    assert found["y_predicted"].to_pylist() == pytest.approx(
-        result.table("train")["y_predicted"].to_pylist(), rel=1e-5
-    )
+    ran = result.table("train")["y_predicted"].to_pylist()
+    expected = ran if isinstance(ran[0], str) else pytest.approx(ran, rel=1e-5)
+    assert found["y_predicted"].to_pylist() == expected
     return found
 
 
@@ -83,4 +83,4 @@ def test_a_meaningful_order_beats_an_arbitrary_one(example):
 
 def test_labels_that_move_with_the_decade_beat_fixed_ones(example):
     wages = example("wages")
-    assert wages.metric("log_loss", stage="by-decade") < wages.metric("log_loss", stage="fixed")
+    assert wages.metric("accuracy", stage="moving") > wages.metric("accuracy", stage="fixed") + 0.1
