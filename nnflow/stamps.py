@@ -1,6 +1,5 @@
 """Telling cheaply, as git does, that a file has not changed. It imports next to nothing."""
 
-# ruff: noqa: PTH
 import os
 import time
 

@@ -38,8 +38,8 @@ for command in (
     app.command()(command)
 
 cache = Typer(no_args_is_help=True, help="Measure, check or shrink the cache.")
-for command in (upkeep.info, upkeep.verify, upkeep.prune):
-    cache.command()(command)
+for task in (upkeep.info, upkeep.verify, upkeep.prune):
+    cache.command()(task)
 app.add_typer(cache, name="cache")
 
 

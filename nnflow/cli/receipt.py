@@ -4,7 +4,6 @@ A receipt lists all that the last such command depended on and wrote, and what i
 On any doubt, the full path runs.
 """
 
-# ruff: noqa: PTH
 import json
 import os
 import sys

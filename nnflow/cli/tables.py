@@ -89,7 +89,8 @@ def picked(table: pa.Table, wanted: str) -> pa.Table:
 
 def preview(table: pa.Table, rows: int, width: int) -> str:
     """The first rows of as many columns as fit."""
-    head, texts, used = table.slice(0, rows), [], 0
+    head, used = table.slice(0, rows), 0
+    texts: list[tuple[str, list[Any]]] = []
     for name, array in zip(head.column_names, head.columns, strict=True):
         values = [_short(value) for value in _readable(array).to_pylist()]
         used += 2 + max(len(cell(value)) for value in (name, *values))

@@ -36,7 +36,7 @@ def unpack(name: str, values: Values, old: Column | None) -> tuple[Column, Cells
         kind = _arrow_kind(name, values.type)
     else:
         if isinstance(values, Vector):
-            values, labels = values.values, tuple(values.labels)
+            labels, values = tuple(values.labels), values.values
         elif isinstance(values, pa.Array):
             values = _matrix(values)
         kind, values = _numpy_kind(np.asarray(values))

@@ -126,9 +126,8 @@ class Table:
         column, found = self.schema[name], self.cells(name)
         if isinstance(found, Categories):
             return found.codes < 0
-        if isinstance(found, pa.Array) and not pa.types.is_fixed_size_list(found.type):
-            if "onehot" not in column.info:
-                return np.array(found.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+        if isinstance(found, pa.Array) and column.kind != "vector" and "shape" not in column.info:
+            return np.array(found.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
         array = cells.to_numpy(column, found)
         gaps: Mask = array == OneHot.MISSING if "onehot" in column.info else array != array
         return gaps.any(axis=tuple(range(1, gaps.ndim))) if gaps.ndim > 1 else gaps  # type: ignore[return-value]

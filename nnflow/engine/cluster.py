@@ -44,8 +44,8 @@ def execute(
     address: str,
 ) -> dict[str, Done]:
     """As `schedule.execute`, on the cluster whose scheduler is at `address`."""
-    plugins = [t.node.entry for t in (*tasks.values(), *given.values()) if t.node.entry.fingerprint]
-    uses = sorted({entry.use for entry in plugins})
+    nodes = [task.node for task in tasks.values()] + [step.node for step in given.values()]
+    uses = sorted({node.entry.use for node in nodes if node.entry.fingerprint})
     token = worker.store.locks.folder / f"{os.urandom(16).hex()}.lock"
     setting = pickle.dumps(
         _Setting(
@@ -82,7 +82,7 @@ def _connected(address: str) -> Iterator["Client"]:
     except ImportError as error:
         raise SpecError("--scheduler needs Dask.\nInstall nnflow with its `dask` extra.") from error
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DataError(f"Could not reach a Dask scheduler at {address}: {error}.") from error
     with client:
@@ -111,9 +111,9 @@ def _collect(
     waiting, alone = set(names), 0
     while waiting:
         try:
-            wait(waiting, timeout=1)  # type: ignore[no-untyped-call]
+            wait(waiting, timeout=1)
         except TimeoutError:
-            alone = 0 if client.nthreads() else alone + 1  # type: ignore[no-untyped-call]
+            alone = 0 if client.nthreads() else alone + 1
             if alone > _ABANDONED:
                 raise DataError(
                     "Every Dask worker is gone. What they finished is cached."
@@ -122,7 +122,7 @@ def _collect(
         if lost := next((future for future in ready if future.status != "finished"), None):
             cause = lost.exception() if lost.status == "error" else "it was cancelled"
             raise DataError(f"{tasks[names[lost]].node.where}\n  Dask could not run it: {cause}")
-        for future, content in zip(ready, client.gather(ready), strict=True):  # type: ignore[no-untyped-call]
+        for future, content in zip(ready, client.gather(ready), strict=True):
             results[names[future]] = pickle.loads(content)
             worker.watcher.finished(tasks[names[future]].node)
         waiting.difference_update(ready)

@@ -107,7 +107,8 @@ class Model:
         `others` gives the tables of further readers, by id. `last` keeps only the latest
         forecast of each series.
         """
-        others, (main, *_), final = others or {}, self.replays, next(reversed(self.replays))
+        others, ids = others or {}, list(self.replays)
+        main, final = ids[0], ids[-1]
         if others:
             readers = [name for name, r in self.replays.items() if not r.inputs and name != main]
             for name in others.keys() - set(readers):

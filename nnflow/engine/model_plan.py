@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from nnflow.contract import SKIP, ColumnStage, Join, Reader, Schema, SpecError, options, quoted
@@ -12,7 +13,8 @@ from nnflow.engine.trail import trails
 from nnflow.registry.catalogue import Registry
 from nnflow.store.cache import Store
 
-_RIDING = ("time", "series", "meta")
+_CLOCK = ("time", "series")
+_RIDING = (*_CLOCK, "meta")
 
 
 def default_model(steps: Mapping[str, Step]) -> str:
@@ -28,128 +30,142 @@ def default_model(steps: Mapping[str, Step]) -> str:
 def model_of(final: Step, store: Store, registry: Registry) -> Model:
     if final.stage.row_use == "summary":
         final = final.parents[0]
-    steps = final.lineage()
     outputs = final.schema.names(role="prediction") or final.schema.names(role="input")
     if not outputs:
         raise SpecError(f'The stage "{final.node.id}" has neither predictions nor inputs to give.')
-    needed: defaultdict[Step, set[str]] = defaultdict(set, {final: set(outputs)})
-    undone: set[Step] = set()
-    replays: dict[Step, Replay] = {}
-    for step in reversed(steps):
-        if step.parents and (needed[step] or step in undone or step is final):
-            replays[step] = _replay(step, needed, undone, store)
-
+    steps = final.lineage()
     main = steps[0]
-    riding = {name for role in _RIDING for name in final.schema.names(role=role)}
+    riding = {column.name for column in final.schema if column.role in _RIDING}
     carried = [c.name for c in main.schema if c.role in _RIDING or c.name in riding]
-    for step in steps:
-        if not step.parents and (step is main or any(step in s.parents for s in replays)):
-            spare = carried if step is main else []
-            replays[step] = _reader(step, needed[step], spare, registry)
 
-    # A stage that neither works nor changes a role is left out, and its plugin with it.
+    needs = _Needs(store)
+    needs.steps.add(final)
+    needs.columns[final].update(outputs)
+    replays: dict[Step, Replay | None] = {}
+    for step in reversed(steps):
+        if step not in needs.steps:
+            continue
+        if step.parents:
+            replays[step] = needs.replay(step)
+        else:
+            spare = carried if step is main else []
+            replays[step] = _reader(step, needs.columns[step], spare, registry)
+
+    # What follows a stage that was left out takes that stage's input instead.
     names: dict[Step, str] = {}
     kept: dict[str, Replay] = {}
-    for step in steps:
-        replay = replays.get(step)
-        if replay and (replay.takes is not None or step in undone or _recasts(step, replay)):
+    for step, replay in reversed(replays.items()):
+        names[step] = replay.id if replay else names[step.parents[0]]
+        if replay:
             inputs = tuple(names[parent] for parent in step.parents[: len(replay.inputs)])
-            kept[replay.id] = Replay(**(vars(replay) | {"inputs": inputs}))
-            names[step] = replay.id
-        elif step.parents and step.parents[0] in names:
-            names[step] = names[step.parents[0]]
-    defaults = {
-        step.node.id: partial(store.table, step.done.result) for step in steps if not step.parents
-    }
-    return Model(kept, tuple(carried), tuple(outputs), final.node.seed, defaults)
+            kept[replay.id] = replace(replay, inputs=inputs)
+    tables = {s.node.id: partial(store.table, s.done.result) for s in steps if not s.parents}
+    return Model(kept, tuple(carried), tuple(outputs), final.node.seed, tables)
 
 
-def _replay(
-    step: Step, needed: defaultdict[Step, set[str]], undone: set[Step], store: Store
-) -> Replay:
-    """Note what `step` needs of its inputs. All that is needed of it is known by now."""
-    stage, wanted, before = step.stage, needed[step], step.before
-    written = step.written if stage.row_use != "training" else {}
-    made = {name for name in wanted if name in written}
-    undo = {}
-    for target, way in (
-        trails(step).items()
-        if wanted & set(step.schema.names(role="prediction")) and step.predicts
-        else ()
-    ):
-        made |= {name for name in wanted if step.schema[name].role == "prediction"}
-        if way.hops:
-            undo[target] = [(hop.step.node.id, hop.name) for hop in way.hops]
-        for hop in way.hops:
-            undone.add(hop.step)
-            needed[hop.step.parents[0]] |= _to_undo(hop.step, hop.name)
-    passed = wanted - made
-    needed[step.parents[0]] |= passed
+@dataclass
+class _Needs:
+    """What later stages have asked of each step."""
 
-    # Marking rows, or working without a plan, bears on a prediction without a column to show for it.
-    unseen = step.opaque or (SKIP in written and not isinstance(stage, Join))
-    works = bool(made) or (unseen and (not stage.columnwise or bool(wanted & set(step.reads()))))
-    taken: set[str] = set()
-    if works:
+    store: Store
+    steps: set[Step] = field(default_factory=set)
+    columns: defaultdict[Step, set[str]] = field(default_factory=lambda: defaultdict(set))
+    undone: set[Step] = field(default_factory=set)
+
+    def replay(self, step: Step) -> Replay | None:
+        """Ask of a step's inputs what it needs. None if it can be left out, and its plugin too."""
+        wanted, above = self.columns[step], self.columns[step.parents[0]]
+        made = set() if step.stage.row_use == "training" else wanted & step.written.keys()
+        if step.predicts:  # inverting may have added a probability
+            made |= wanted & set(step.schema.names(role="prediction"))
+        passed = wanted - made
+        above |= passed
+        marks = _acts_unseen(step) and bool(not step.stage.columnwise or wanted & set(step.reads()))
+        works = bool(made) or marks
+        inputs = step.parents if works else step.parents[:1]
+        self.steps.update(inputs)
+        if not (works or step in self.undone or _resets_clock(step)):
+            return None
+
+        sources = {name: source for name, source in step.written.items() if name in made}
+        taken = self._taken(step, made) if works else set()
+        # A stage that also works on a target for training gets a blank one.
+        essential = passed.union(*(source.columns for source in sources.values()))
+        spare = taken - essential
+        blanks = [c for c in step.before if c.role == "target" and c.name in spare]
+        above |= taken - {column.name for column in blanks}
+        taken |= passed if marks else set()
+        return Replay(
+            step.node.id,
+            step.node.entry,
+            step.stage,
+            self.store.state(step.done.own),
+            tuple(parent.node.id for parent in inputs),
+            Schema([column for column in step.schema if column.name in wanted], sources),
+            tuple(name for name in step.before.columns if name in taken) if works else None,
+            tuple(blanks),
+            self._undo(step) if made else {},
+        )
+
+    def _taken(self, step: Step, made: set[str]) -> set[str]:
+        """The columns of its first input that it reads. Other inputs are asked for theirs."""
+        stage, taken = step.stage, _clock(step)
         whole = not (stage.columnwise or isinstance(stage, Join))
-        for name in written if whole else made & written.keys():
-            source = written[name]
-            (needed[step.parents[source.branch]] if source.branch else taken).update(source.columns)
+        for name, source in step.written.items():
+            if whole or name in made:
+                asked = self.columns[step.parents[source.branch]] if source.branch else taken
+                asked.update(source.columns)
         if whole:
-            taken |= set(step.reads() if step.opaque else stage.named())
-        elif isinstance(stage, ColumnStage | Join):
-            keys = set(options.found(stage, Name))
-            taken |= keys
-            for parent in step.parents[1:]:
-                needed[parent] |= keys & parent.schema.columns.keys()
-        taken |= _clock(step)
-    essential = {n for name in made & written.keys() for n in written[name].columns} | passed
-    blanks = [c for c in before if c.name in taken - essential and c.role == "target"]
-    needed[step.parents[0]] |= taken - {column.name for column in blanks}
+            return taken | set(step.reads() if step.opaque else stage.named())
+        for parent in step.parents[1:]:
+            self.columns[parent] |= _keys(step) & parent.schema.columns.keys()
+        return taken | _keys(step)
 
-    sources = {name: written[name] for name in written if name in made}
-    return Replay(
-        step.node.id,
-        step.node.entry,
-        stage,
-        store.state(step.done.own) if works or step in undone else {},
-        step.node.inputs if works else step.node.inputs[:1],
-        Schema([column for column in step.schema if column.name in wanted], sources),
-        tuple(n for n in before.columns if n in taken or (unseen and n in passed))
-        if works
-        else None,
-        tuple(blanks),
-        undo,
-    )
+    def _undo(self, step: Step) -> dict[str, list[tuple[str, str]]]:
+        ways = {target: way.hops for target, way in trails(step).items() if way.hops}
+        for earlier, name in (hop for hops in ways.values() for hop in hops):
+            # A change is undone with the target's own past; anything else does without it.
+            own = set() if earlier.stage.row_use == "past" else {name}
+            sources = {*earlier.written[name].columns, *_keys(earlier), *_clock(earlier)}
+            self.columns[earlier.parents[0]] |= sources - own
+            self.undone.add(earlier)
+        return {t: [(hop.step.node.id, hop.name) for hop in hops] for t, hops in ways.items()}
 
 
-def _to_undo(step: Step, name: str) -> set[str]:
-    """A change is undone with the target's own past; anything else does without the target."""
-    sources = set(step.written[name].columns)
-    if isinstance(step.stage, ColumnStage):
-        sources |= set(options.found(step.stage, Name))
-    return (sources if step.stage.row_use == "past" else sources - {name}) | _clock(step)
+def _acts_unseen(step: Step) -> bool:
+    """Marking rows, or working without a plan, bears on a prediction with no column to show."""
+    marks = SKIP in step.written and step.stage.row_use != "training"
+    return step.opaque or (marks and not isinstance(step.stage, Join))
+
+
+def _keys(step: Step) -> set[str]:
+    """The columns that a stage reads whichever others it works on."""
+    if isinstance(step.stage, ColumnStage | Join):
+        return set(options.found(step.stage, Name))
+    return set()
 
 
 def _clock(step: Step) -> set[str]:
     if step.stage.row_use not in ("past", "future"):
         return set()
-    return {*step.before.names(role="time"), *step.before.names(role="series")}
+    return {column.name for column in step.before if column.role in _CLOCK}
 
 
-def _recasts(step: Step, replay: Replay) -> bool:
+def _resets_clock(step: Step) -> bool:
     """Whether it changes which columns order and group the rows."""
-    clock = ("time", "series")
-    now = {c.name: c.role for c in step.schema if c.role in clock}
-    return bool(replay.gives) and now != {c.name: c.role for c in step.before if c.role in clock}
+    now, then = (
+        {(c.name, c.role) for c in s if c.role in _CLOCK} for s in (step.schema, step.before)
+    )
+    return now != then
 
 
 def _reader(step: Step, needed: set[str], spare: list[str], registry: Registry) -> Replay:
     stage, entry = step.stage, step.node.entry
     assert isinstance(stage, Reader)
     if stand_in := stage.stand_in():
-        entry = registry[stand_in["use"]]
-        stage = entry.stage.model_validate({k: v for k, v in stand_in.items() if k != "use"})
-    columns = [column for column in step.schema if column.name in needed or column.name in spare]
-    gives = Schema(columns, optional=frozenset(spare) - needed)
+        entry = registry[stand_in.pop("use")]
+        stage = entry.stage.model_validate(stand_in)
+    wanted = needed.union(spare)
+    columns = [column for column in step.schema if column.name in wanted]
+    gives = Schema(columns, optional=frozenset(wanted - needed))
     return Replay(step.node.id, entry, stage, {}, (), gives, ())

@@ -151,7 +151,7 @@ def run(
         result = Run(current, {name: step for name, step in done.items() if isinstance(step, Step)})
         error = failure_among(done) or _instability(result)
         try:
-            current.history.add(result.record(error and str(error)))
+            current.history.add(result.record(str(error) if error else None))
         except OSError as cause:
             error = error or DataError(f"Could not write the run's record: {cause.strerror}.")
     if error:

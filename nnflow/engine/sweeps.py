@@ -158,7 +158,7 @@ def _about(where: str) -> Iterator[None]:
 def _ranked(
     study: _Study, done: Mapping[str, Done], current: Session
 ) -> list[tuple[_Trial, dict[str, Any]]]:
-    scored = []
+    scored: list[tuple[_Trial, dict[str, Any]]] = []
     for trial in study.trials:
         try:
             if isinstance(trial.plan, NnflowError):

@@ -66,7 +66,8 @@ def of_packages(*tops: str) -> Fingerprint:
 
 
 def _of_sources(given: Mapping[str, tuple[Path, bytes]], known: set[str]) -> Fingerprint:
-    modules, libraries = dict(given), {}
+    modules = dict(given)
+    libraries: dict[str, str] = {}
     known = known | {"", "nnflow", *_CORE, *sys.stdlib_module_names}
     while tops := _imports(source for _, source in modules.values()) - known:
         known |= tops
@@ -89,7 +90,7 @@ def _locations(top: str) -> list[Path]:
     spec = find_spec(top)
     if spec is None:
         return []
-    return [Path(p) for p in spec.submodule_search_locations or [spec.origin] if p]
+    return [Path(p) for p in spec.submodule_search_locations or [spec.origin or ""] if p]
 
 
 @cache

@@ -25,7 +25,7 @@ def options_schema(entry: Entry) -> dict[str, Any]:
 
 def spec_schema(entries: Iterable[Entry]) -> dict[str, Any]:
     entries = sorted(entries, key=lambda entry: entry.use)
-    models = [SweepPlan, *(entry.stage for entry in entries)]
+    models: list[Any] = [SweepPlan, *(entry.stage for entry in entries)]
     references, shared = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_Generator
     )

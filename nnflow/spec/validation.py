@@ -13,6 +13,7 @@ from nnflow.spec.problems import Problems
 
 M = TypeVar("M", bound=BaseModel)
 
+_NOT_A_LIST = ("list_type", "tuple_type")
 _WRONG_TYPE = ("_type", "_parsing")
 
 
@@ -62,9 +63,8 @@ def _second_readings(
             retry[item] = item.text
         elif error["type"] in ("path_not_file", "path_not_directory"):
             retry[item] = folder / item.value
-        elif error["type"] in ("list_type", "tuple_type") and len(error["loc"]) == 1:
-            if item.value is not None:
-                retry[item] = [item.value if item.text is None else item.text]
+        elif error["type"] in _NOT_A_LIST and len(error["loc"]) == 1 and item.value is not None:
+            retry[item] = [item.value if item.text is None else item.text]
     return retry
 
 

@@ -65,12 +65,13 @@ class Store:
         except FileNotFoundError:
             return None
         result = Result.parse(manifest, key)
-        if result is None:
-            return self._damaged(path)
-        for name in result.files:
-            if not self.is_whole(name):
-                return self._damaged(self.object_path(name))
-        return result
+        damaged = [path]
+        if result:
+            damaged = [self.object_path(name) for name in result.files if not self.is_whole(name)]
+        for name in {file.name for file in damaged} - self._reported:
+            self._reported.add(name)
+            log.warning(f"The cache file {name} is damaged or gone, so it is computed again.")
+        return None if damaged else result
 
     def is_whole(self, name: str) -> bool:
         path = self.object_path(name)
@@ -80,11 +81,6 @@ class Store:
 
     def stamp_when_whole(self, name: str) -> Stamp:
         return self._whole.get(name, [])  # no file has this stamp
-
-    def _damaged(self, path: Path) -> None:
-        if path.name not in self._reported:
-            self._reported.add(path.name)
-            log.warning(f"The cache file {path.name} is damaged or gone, so it is computed again.")
 
     def table(self, result: Result) -> Table:
         data = {name: self._columns(p.file)[p.field] for name, p in result.places.items()}
@@ -163,7 +159,9 @@ class Store:
 def _write_columns(path: Path, columns: list[tuple[pa.Field, pa.Array]]) -> str:
     schema = pa.schema([field for field, _ in columns])
     batch = pa.RecordBatch.from_arrays([array for _, array in columns], schema=schema)
-    with pa.output_stream(str(path), compression=None, buffer_size=1 << 16) as sink:
-        with pa.ipc.new_file(sink, schema) as writer:
-            writer.write_batch(batch)
+    with (
+        pa.output_stream(str(path), compression=None, buffer_size=1 << 16) as sink,
+        pa.ipc.new_file(sink, schema) as writer,
+    ):
+        writer.write_batch(batch)
     return digest_file(path)

@@ -22,4 +22,4 @@ def digest_json(value: Any) -> str:
 
 def digest_file(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxh3_128).hexdigest()

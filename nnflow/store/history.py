@@ -3,7 +3,6 @@
 A record is one JSON file. The quick path of `nnflow run` adds one too, so this imports little.
 """
 
-# ruff: noqa: PTH
 import json
 import os
 import time
