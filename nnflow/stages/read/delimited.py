@@ -41,7 +41,14 @@ def load_delimited(path: Path, saved: Saved) -> Cells:
 
     rows = [row for row in opening[layout.body :] if any(map(str.strip, row))]
     header = None if layout.header is None else opening[layout.header]
-    if header is not None and _has_row_names(header, rows):
+    if (
+        dialect.delimiter == WHITESPACE
+        and header
+        and header[0] == "#"
+        and len(header) > _usual_width(rows)
+    ):
+        header = header[1:]  # as NumPy writes it
+    elif header is not None and _has_row_names(header, rows):
         header = ["", *header]
     width = len(header) if header is not None else _usual_width(rows)
     above = skipped + ends[layout.body]
@@ -116,6 +123,8 @@ def _parse_irregular(
     for end, row in dialect.records(map(bytes.decode, written)):
         if end - start > 1:
             _check_quotes(map(bytes.decode, written[start:end]), dialect, place(start + 1))
+        if len(row) == 1 < width and row[0].startswith("# "):
+            row = []  # a comment
         if len(row) != width:
             if any(map(str.strip, row[width:])):
                 raise DataError(

@@ -10,6 +10,8 @@ from itertools import islice
 
 from nnflow.stages.read.cells import Saved, fold
 from nnflow.stages.read.layout import VALUE
+from nnflow.stages.read.missing import AMONG_NUMBERS
+from nnflow.stages.read.numbers import SPELLING
 
 WHITESPACE = " "
 DELIMITERS = ("\t", ";", "|", ",")  # ties go to the one least likely to stand inside a value
@@ -17,7 +19,6 @@ EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
 SPACED_NUMBERS = re.compile(
     r"\d +[-+.]?\d+[.,]\d|[.,]\d+ +[-+.]?\d|\d {2,}[-+.]?\d|^\d{1,3} \d\d?$"
 )
-DECIMAL_COMMA = re.compile(r"([-+]?[\d.]+(,\d+)?)?")
 
 Rows = list[list[str]]
 
@@ -68,19 +69,19 @@ def find_dialect(sample: str, saved: Saved) -> Dialect:
 
 
 def _find_delimiter(sample: str, saved: Saved) -> str:
+    if _is_column_of_numbers(sample, saved):
+        return _absent(sample)
     # What stands in quotes says nothing about the delimiter, whichever quotes they are.
     sample = re.sub(r"(?<![^\s,;|])'[^'\r\n]*'(?![^\s,;|])", _without_delimiters, sample)
     marks = [saved.usual_delimiter, *DELIMITERS]
     splits = {mark: Dialect(mark).rows(sample) for mark in marks if mark and mark in sample}
     scores = {mark: _regularity(rows, saved) for mark, rows in splits.items()}
-    best = max(scores, key=scores.__getitem__, default=None)
+    best = max(scores, key=lambda mark: (scores[mark], _has_values(splits[mark])), default=None)
     words = Dialect(WHITESPACE).rows(sample)
     if best is None or not scores[best][1]:
         if _is_spaced_table(words, sample, saved):
             return WHITESPACE
         return "," if "," not in sample or _is_quoted(splits[","]) else _absent(sample)
-    if best == "," and _is_column_of_decimals(splits[best], saved):
-        return _absent(sample)
     if best in ",\t" and _holds_columns(splits[best]) and _regularity(words, saved) >= scores[best]:
         return WHITESPACE
     return best
@@ -113,10 +114,21 @@ def _regularity(rows: Rows, saved: Saved) -> tuple[int, float]:
     return named, (usual + len(split)) / (2 * len(widths))
 
 
-def _is_column_of_decimals(rows: Rows, saved: Saved) -> bool:
-    headed = len(rows[0]) == 1 and not VALUE.fullmatch(rows[0][0])
-    numbers = all(DECIMAL_COMMA.fullmatch(",".join(row)) for row in rows[headed:])
-    return numbers and (headed or saved.decimal == ",")
+def _is_column_of_numbers(sample: str, saved: Saved) -> bool:
+    """Whether each line is one number, such as 3,25 or 1 234, below one name."""
+    first, *lines = [line.strip() for line in sample.splitlines() if line.strip()] or [""]
+    if VALUE.fullmatch(first):
+        lines.append(first)
+        if saved.decimal != ",":
+            return False
+    elif any(mark in first for mark in DELIMITERS) or (" " in first and " " in "".join(lines)):
+        return False
+    lines = [line for line in lines if line not in AMONG_NUMBERS]
+    return any(all(re.match(number, line) for line in lines) for number in SPELLING.values())
+
+
+def _has_values(rows: Rows) -> bool:
+    return any(VALUE.fullmatch(cell) for row in rows[-3:] for cell in row)
 
 
 def _holds_columns(rows: Rows) -> bool:

@@ -1,7 +1,6 @@
 """Turn a grid of text, from a file or a sheet, into named columns of data rows."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -11,10 +10,8 @@ from numpy.typing import NDArray
 
 from nnflow.contract import DataError
 from nnflow.stages.read.cells import Cells, Saved, check_unique, tidy
+from nnflow.stages.read.footer import count_footer_rows
 from nnflow.stages.read.layout import Layout, Row
-
-FOOTNOTE = re.compile(r"```|# |\(\d+ rows?\b|(source|notes?)\s*:|\x1a", re.IGNORECASE)
-TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|suma):?", re.IGNORECASE)
 
 Lines = NDArray[np.int64]
 
@@ -31,8 +28,8 @@ def name_columns(
     """Cells from the text below the header, whose rows are on these lines of the source."""
     blank = _blank_rows(body)
     if len(blank):
-        if body.num_columns == 1 and blank[0] < len(body) - len(blank):
-            notes.append(f"{source}:{lines[blank[0]]}: left out this and any other empty line.")
+        if (body.num_columns == 1 or saved.new) and blank[0] < len(body) - len(blank):
+            notes.append(f"{source}:{lines[blank[0]]}: left out this and any other empty row.")
         keep = np.ones(len(body), dtype=bool)
         keep[blank] = False
         body, lines = body.filter(keep), lines[keep]
@@ -40,7 +37,7 @@ def name_columns(
     def place(row: int) -> str:
         return f"{source}:{lines[row]}"
 
-    footer = _footer_rows(body, place, notes) if saved.footer is None else saved.footer
+    footer = count_footer_rows(body, place, notes) if saved.footer is None else saved.footer
     body = body.slice(0, max(len(body) - footer, 0))
     if not len(body):
         if header is None:
@@ -107,31 +104,3 @@ def _blank_rows(body: pa.Table) -> Lines:
             break
         rows = rows[_is_blank(column.take(rows)).to_numpy()]
     return rows
-
-
-def _footer_rows(body: pa.Table, place: Callable[[int], str], notes: list[str]) -> int:
-    """How many of the last rows are footnotes or totals."""
-    row = len(body) - 1
-    while row > 0:
-        cells = [(column[row].as_py() or "").strip() for column in body.columns]
-        filled = [cell for cell in cells if cell]
-        is_note = filled == cells[:1] and FOOTNOTE.match(cells[0])
-        if not (is_note and (len(cells) > 1 or cells[0] == "```")):
-            label = body.column(cells.index(filled[0]))[:row]
-            if not TOTAL.fullmatch(filled[0]) or row < 2 or pc.index(label, filled[0]).as_py() >= 0:
-                break
-            if not any(_adds_up(column[: row + 1]) for column in body.columns):
-                raise DataError(
-                    f'{place(row)}: the last row, "{filled[0]}", may be a summary of the others.\n'
-                    "Set `footer: 1` to leave it out, or `footer: 0` to keep it.",
-                )
-        notes.append(f'{place(row)}: left out the footer "{filled[0][:40]}"; `footer: 0` keeps it.')
-        row -= 1
-    return len(body) - 1 - row
-
-
-def _adds_up(column: pa.ChunkedArray) -> bool:
-    text = pc.utf8_trim_whitespace(column)
-    plain = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?$")
-    numbers = pc.if_else(plain, text, None).cast(pa.float64()).to_numpy()
-    return bool(numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-4))

@@ -1,5 +1,6 @@
 """Find the header and the first row of data among the opening rows of a file or sheet."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ Row = Sequence[str]
 
 # Loose on purpose: enough to tell a number or a date from the name of a column.
 VALUE = re.compile(r"[-+−(]?[$€£¥]?[-+]?[.,]?\d[\d\s.,:/'TZ+-]*([eE][-+]?\d+)?[)%€]?")
+TITLE_ROWS = 50
 POSITION = re.compile(r"c[1-9]\d*")
 
 
@@ -41,7 +43,10 @@ def find_layout(opening: Sequence[Row], saved: Saved) -> Layout:
             return Layout(header, header + 1)
     if saved.skip is not None:
         return Layout(None, 0)
-    return Layout(None, next((i for i, row in rows.items() if not shape.is_title(row)), 0))
+    # Where no header is expected, a row with all its fields is data, however many are empty.
+    whole = max(shape.width, 2) if saved.header is False or saved.by_position else math.inf
+    data = (i for i, row in rows.items() if len(row) >= whole or not shape.is_title(row))
+    return Layout(None, next(data, 0))
 
 
 class _Shape:
@@ -51,7 +56,8 @@ class _Shape:
         self.rows = rows
         wide = [row for row in rows if _filled(row) > 1] or rows
         lower = wide[len(wide) // 2 :][-20:]
-        self.width = len({j for row in lower for j, cell in enumerate(row) if cell})
+        self.used = {j for row in lower for j, cell in enumerate(row) if cell}
+        self.width = len(self.used)
         votes: Counter[int] = Counter()
         for row in lower:
             for j, cell in enumerate(row):
@@ -67,6 +73,13 @@ class _Shape:
             if j < len(row) and row[j] not in AMONG_NUMBERS:
                 (values if VALUE.fullmatch(row[j]) else words).append(row[j])
         return values, words
+
+    def covered(self, row: Row) -> int:
+        return sum(bool(cell) and j in self.used for j, cell in enumerate(row))
+
+    def says_nothing(self, row: Row) -> bool:
+        """Whether numbers cannot tell this row from a header, which need not name an index."""
+        return self.numeric in ([], [len(row)]) or (self.numeric == [0] and not row[0])
 
     def is_wide(self, row: Row) -> bool:
         return 2 * _filled(row) > self.width or (self.width == 2 and not row[0])
@@ -97,24 +110,28 @@ def _naming(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> int | No
 
 
 def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> int | None:
-    above: dict[int, tuple[int, int]] = {}
-    for i, row in rows.items():
+    """The fullest row of names above the data. Group names and units both leave more gaps."""
+    candidates: dict[int, tuple[int, int, bool]] = {}
+    in_data = False
+    for i, row in list(rows.items())[:TITLE_ROWS]:
         if shape.is_title(row) or not shape.is_wide(row):
             continue
-        if not shape.numeric or (shape.numeric == [0] and not row[0]):  # beside an unnamed index
-            return i if saved.header or _heads_text(row, shape, saved) else None
         values, words = shape.split(row)
-        if values and not _are_names(values, words, shape):
-            if not above and saved.header:
-                return i
-            break
-        if values or words:
-            above[i] = (len(values) + len(words), _filled(row))
-        if values:
-            break
-    # Group names above the header and units below it both leave more gaps than it does.
-    first = next(iter(rows)) if saved.header else None
-    return max(above, key=above.__getitem__, default=first)
+        if not (candidates or in_data) and shape.says_nothing(row):
+            return i if saved.header or _heads_text(row, shape, saved) else None
+        after_gap = i > 0 and i - 1 not in rows and i + 1 in rows
+        if values and not in_data and _are_names(values, words, shape):
+            candidates[i] = (len(values) + len(words), shape.covered(row), after_gap)
+        elif words and not values and (after_gap or not in_data):
+            # What looked like data above a gap can be details such as "Exported,2024-01-31".
+            if not in_data or len(words) == len(shape.numeric):
+                candidates[i] = (len(words), shape.covered(row), after_gap)
+        elif values and not words:
+            if candidates:
+                break
+            in_data = True
+    first = next((i for i, row in rows.items() if not shape.is_title(row)), None)
+    return max(candidates, key=candidates.__getitem__, default=first if saved.header else None)
 
 
 def _heads_text(row: Row, shape: _Shape, saved: Saved) -> bool:

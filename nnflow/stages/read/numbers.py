@@ -61,10 +61,14 @@ def parse_numbers(
                 "could have a decimal mark or a thousands separator",
                 'Set `decimal: ","` or `decimal: "."` to say which mark starts the decimals.',
             )
-    digits = pc.if_else(matches(bare, SPELLING[mark or "."]), bare, None)
-    digits = pc.replace_substring_regex(digits, f"[{OTHER_MARK[mark or '.']} '’]", "")
-    digits = pc.replace_substring(digits, ",", ".")
-    return _in_one_unit(text, values, digits), mark
+    return _in_one_unit(text, values, spelled_with(bare, mark or ".")), mark
+
+
+def spelled_with(values: pa.Array, mark: str) -> pa.Array:
+    """The values that are numbers with this decimal mark, as Arrow reads them; null otherwise."""
+    digits = pc.if_else(matches(values, SPELLING[mark]), values, None)
+    digits = pc.replace_substring_regex(digits, f"[{OTHER_MARK[mark]} '’]", "")
+    return pc.replace_substring(digits, ",", ".")
 
 
 def file_mark(cells: Cells) -> str | None:

@@ -27,6 +27,9 @@ SAVED = {
     "title": "Prices by city\n\n" + CLEAN,
     "padded title": "Prices,,\n,,\n" + CLEAN,
     "export details": "# Exported: 2024-01-31\n# Rows: 3\n" + CLEAN,
+    "title with commas": "Prices, sizes, 2024\n\n" + CLEAN,
+    "details in fields": "Exported,2024-01-31\nRows,3\n\n" + CLEAN,
+    "comment": CLEAN.replace("La Paz", "# added later\nLa Paz"),
     "group names": "Place,Figures,\n" + CLEAN,
     "hint for Excel": "sep=;\n" + CLEAN.replace(",", ";"),
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -43,6 +46,8 @@ SAVED = {
     "spaces round values": CLEAN.replace(",", " , "),
     "decomposed accents": CLEAN.replace("ü", "u\u0308"),
     "totals": CLEAN + "Total,319,1.75\n",
+    "totals with decimal commas": (CLEAN + "Summe,,1.75\n").replace(",", ";").replace(".", ","),
+    "totals without a label": CLEAN + ",319,1.75\n",
     "footnote": CLEAN + "\nSource: the census\n",
 }
 
@@ -76,8 +81,9 @@ def test_one_column_is_not_split(read, values):
     assert read("\n".join(["place", *values])).values == {"place": values}
 
 
-def test_one_column_of_decimal_commas(read):
-    assert read("price\n3,25\n4\n1,5\n").values == {"price": [3.25, 4, 1.5]}
+@pytest.mark.parametrize("cells", ["3,25\n1234", "3.25\n1,234", "3,25\n1 234"])
+def test_one_column_of_numbers_is_not_split(read, cells):
+    assert read(f"price\n{cells}\n").values == {"price": [3.25, 1234]}
 
 
 def test_row_names_are_kept_as_meta(read):
@@ -103,6 +109,8 @@ def test_a_column_without_a_name_is_meta_with_a_note(read):
         ("rows=2\n0.5 1 0\n0.25 0 1\n", "c1 c2 c3", 2),
         ("left,right\nx,o\no,o\n", "left right", 2),
         (",a,b\n0,x,y\n1,y,x\n", "c1 a b", 2),
+        ("# x y\n1 2\n3 4\n", "x y", 2),
+        ("1,x;y\n2,z;w\n", "c1 c2", 2),
         ("land,2019,2020\nPeru,5,7\nChad,9,2\n", "land 2019 2020", 2),
         ("0,1,2\n0.5,3,1\n0.1,2,8\n", "0 1 2", 2),
         ("400,410,fat\n0.5,0.3,1\n0.1,0.2,8\n", "400 410 fat", 2),

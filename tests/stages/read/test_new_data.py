@@ -72,6 +72,10 @@ def test_a_file_without_a_header_may_lack_the_target(read):
         trained.again("3,7,\n")
 
 
+def test_a_sparse_first_row_is_not_taken_for_a_title(read):
+    assert read("a,1,2\nb,3,4\n").again("a,,\nb,3,4\n")["c1"] == ["a", "b"]
+
+
 def test_given_names_apply_to_new_files(read):
     trained = read("x,o,win\no,x,lose\n", names=["a", "b", "y"], target="y")
     assert trained.again("o,x\n") == trained.again("b,a\nx,o\n") == {"a": ["o"], "b": ["x"]}
