@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from nnflow.contract import (
     DataError,
     Examples,
     State,
-    Table,
     limits,
 )
 from nnflow.stages.train import feedforward
@@ -121,19 +120,6 @@ class Bpn(feedforward.FeedForward, GradientLearner):
             "settings": asdict(settings),
             "curves": stored(curves),
         }
-
-    def tabulate(self, state: State) -> Table:
-        """The learning curves."""
-        curves = state["model"]["curves"]
-        lengths = [len(curve["train"]) for curve in curves]
-        columns: dict[str, Any] = {
-            "network": np.repeat(np.arange(1, len(curves) + 1), lengths),
-            "epoch": np.concatenate([np.arange(1, length + 1) for length in lengths]),
-        }
-        for split in "train", "validation":
-            if len(losses := np.concatenate([curve[split] for curve in curves])):
-                columns[f"{split}_loss"] = losses
-        return Table.of(columns, meta=list(columns))
 
     def _settings(self, rows: int, held_out: int) -> "Settings":
         settings, adam = self.settings(rows, self.dropout), self.optimizer == "adam"

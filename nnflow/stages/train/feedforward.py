@@ -66,6 +66,11 @@ class FeedForward(Learner):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         return outputs(inputs, model)
 
+    def weight_count(self, state: State) -> int:
+        """The biases and the unpruned weights of one network."""
+        layers = [layer[0] for layer in state["model"]["layers"]]
+        return sum(layer.shape[1] + int(np.count_nonzero(layer[1:])) for layer in layers)
+
     def decode(self, outputs: Floats, blocks: Sequence[Block]) -> dict[str, Values]:
         columns = super().decode(outputs, blocks)
         for block, span in zip(blocks, output_spans(blocks), strict=True):

@@ -3,12 +3,12 @@
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from nnflow.contract import DataError, Learner, State, figures
+from nnflow.contract import DataError, Learner, State, Table, figures
 
 if TYPE_CHECKING:
     from nnflow.numerics.network.descent import Settings
@@ -94,8 +94,21 @@ class GradientLearner(Learner):
             dropout,
         )
 
+    def tabulate(self, state: State) -> Table:
+        """The learning curves."""
+        curves = state["model"]["curves"]
+        lengths = [len(curve["train"]) for curve in curves]
+        columns: dict[str, Any] = {
+            "network": np.repeat(np.arange(1, len(curves) + 1), lengths),
+            "epoch": np.concatenate([np.arange(1, length + 1) for length in lengths]),
+        }
+        for split in "train", "validation":
+            if len(losses := np.concatenate([curve[split] for curve in curves])):
+                columns[f"{split}_loss"] = losses
+        return Table.of(columns, meta=list(columns))
+
     def figures(self, state: State) -> Sequence[figures.Figure]:
-        return learning_curves(state["model"].get("curves", []))
+        return learning_curves(state["model"]["curves"])
 
 
 @contextmanager
@@ -122,8 +135,6 @@ def stored(curves: Sequence["Curve"]) -> list[State]:
 
 def learning_curves(curves: Sequence[State]) -> list[figures.Figure]:
     """A figure of stored curves. For an ensemble it shows the network that trained longest."""
-    if not curves:
-        return []
     curve = max(curves, key=lambda curve: len(curve["train"]))
     series = {name: curve[name] for name in ("train", "validation") if len(curve[name])}
     which = f" of one of {len(curves)} networks" if len(curves) > 1 else ""

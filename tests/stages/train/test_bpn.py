@@ -118,6 +118,12 @@ def test_it_stops_on_validation_rows_and_restores_the_best_weights(average):
     assert len(stage.tabulate(state)) == len(curve["train"])
 
 
+def test_a_10_4_1_network_has_49_weights():
+    data = Table.of({"x": np.tile(X, 5), "y": X[:, 0]}, target="y")
+    stage = Bpn(hidden=[4], ensemble=2, epochs=1).bound(data.schema)
+    assert stage.weight_count(stage.fit(data, Context())) == 49
+
+
 def test_without_patience_every_epoch_runs():
     (curve,) = fitted(table(y=SIDE), epochs=70, patience=None, rate=0.3)[1]["curves"]
     assert len(curve["train"]) == curve["best_epoch"] == 70
