@@ -90,7 +90,7 @@ class Timeline:
         series, self._times = self._sorted(series), self._sorted(times)
         self._split = self._sorted(table.split)
         self._continues: Mask = series[1:] == series[:-1]
-        self.bounds: Ints = np.flatnonzero(np.r_[len(series) > 0, ~self._continues, True])
+        self.bounds: Ints = np.flatnonzero(np.r_[True, ~self._continues, True][: len(series) + 1])
         """Series i is `order[bounds[i] : bounds[i + 1]]`."""
 
         self._gaps = np.diff(self._times)

@@ -1,0 +1,1 @@
+"""Stages that make a column out of others in the same row."""

@@ -1,0 +1,1 @@
+"""Stages that look along each series."""
