@@ -1,11 +1,12 @@
 """Missing values: fill them from the training rows, or leave their rows out."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, FiniteFloat
+from pydantic import Field
 
 from nnflow.contract import (
     SKIP,
@@ -29,7 +30,6 @@ from nnflow.contract import (
     counted,
     quoted,
 )
-from nnflow.contract.values import label_of
 from nnflow.numerics import summaries
 
 _NO_CATEGORY = "missing"
@@ -174,7 +174,8 @@ class Constant(Imputer):
 
     kinds: ClassVar[tuple[Kind, ...]] = ("number", "category", "vector", "image")
 
-    value: FiniteFloat | str | None = Field(
+    # Text, so that a category such as 007 keeps its spelling.
+    value: str | None = Field(
         default=None,
         description="A number fills numbers and text fills categories. By default 0 and `missing`.",
     )
@@ -183,21 +184,26 @@ class Constant(Imputer):
     def learns(self) -> bool:
         return False
 
+    @property
+    def number(self) -> float | None:
+        try:
+            number = float(self.value or 0)
+        except ValueError:
+            return None
+        return number if math.isfinite(number) else None
+
     def handles(self, column: Column) -> bool:
-        suits = self.value is None or isinstance(self.value, str) == (column.kind == "category")
+        suits = self.value is None or (self.number is None) == (column.kind == "category")
         return suits and super().handles(column)
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
-        if isinstance(self.value, str) and column.kind != "category":
+        if self.number is None and column.kind != "category":
             raise SpecError(f'Column "{column.name}" holds numbers, and "{self.value}" is text.')
         return super().plan_column(column)
 
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:
-        if train.schema[name].kind != "category":
-            return {"fill": self.value or 0.0}
-        if self.value is None:
-            return {"fill": _NO_CATEGORY}
-        return {"fill": self.value if isinstance(self.value, str) else label_of(self.value)}
+        category = train.schema[name].kind == "category"
+        return {"fill": self.value or _NO_CATEGORY if category else self.number}
 
 
 class Drop(Stage):

@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from nnflow.contract import ColumnStage, Context, DataError, Floats, Kind, State, Table, Values
 from nnflow.numerics import summaries
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=2, max_length=2)]
 
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
@@ -67,8 +67,8 @@ class Robust(Linear):
         {use: scale.robust, quantiles: [0.1, 0.9]}
     """
 
-    quantiles: tuple[Share, Share] = Field(
-        default=(0.25, 0.75), description="The two quantiles whose distance becomes 1."
+    quantiles: Shares = Field(
+        default=[0.25, 0.75], description="The two quantiles whose distance becomes 1."
     )
 
     @model_validator(mode="after")
@@ -238,7 +238,7 @@ class Clip(Scaler):
 
     low: FiniteFloat | None = Field(default=None, description="The least value to let through.")
     high: FiniteFloat | None = Field(default=None, description="The greatest value to let through.")
-    quantiles: tuple[Share, Share] | None = Field(
+    quantiles: Shares | None = Field(
         default=None,
         description="The quantiles to clip at; [0.01, 0.99] if no option is given. "
         "Where they coincide, as for a rare flag, the training range serves.",

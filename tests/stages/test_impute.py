@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from one_column import Fit, table_of
 from sklearn.impute import SimpleImputer
 
+import nnflow
 from nnflow.contract import Context, DataError, OneHot, SpecError
 from nnflow.stages.impute import Constant, Drop, Mean, Median, Mode
 
@@ -53,14 +54,21 @@ def test_categories_take_the_commonest_or_a_stated_label():
     assert Fit(Mode(), trees)(["ash", None]) == ["ash", "oak"]
     assert Fit(Constant(), trees)()[-1] == "missing"
     assert Fit(Constant(value="elm"), trees)()[-1] == "elm"
-    assert Fit(Constant(value=0), trees)()[-1] == "0"
+    assert Fit(Constant(value="0"), trees)()[-1] == "0"
 
 
-@pytest.mark.parametrize(("value", "filled"), [(None, ["x", "c"]), (9, ["x"]), ("none", ["c"])])
+@pytest.mark.parametrize(("value", "filled"), [(None, ["x", "c"]), ("9", ["x"]), ("none", ["c"])])
 def test_a_constant_fills_the_columns_that_it_suits(value, filled):
     stage = Constant(value=value).bound(table_of([1], c=["a"]).schema)
     assert list(stage.columns) == filled
     assert not stage.learns
+
+
+def test_a_label_that_looks_like_a_number_keeps_its_spelling(tmp_path):
+    (tmp_path / "data.csv").write_text("k,n\nx1,1\n,2\n")
+    stages = "[{use: read.csv, path: data.csv}, {use: impute.constant, columns: k, value: 007}]"
+    (tmp_path / "spec.yaml").write_text(f"stages: {stages}")
+    assert nnflow.run(tmp_path / "spec.yaml").table("impute")["k"].to_pylist() == ["x1", "007"]
 
 
 def test_text_cannot_fill_a_number():

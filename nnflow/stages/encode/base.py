@@ -40,10 +40,9 @@ def _distinct(labels: list[str]) -> list[str]:
     return labels
 
 
-Label = Annotated[str, Field(coerce_numbers_to_str=True)]
-Labels = Annotated[list[Label], Field(min_length=2), AfterValidator(_distinct)]
+Labels = Annotated[list[str], Field(min_length=2), AfterValidator(_distinct)]
 Rising = Annotated[list[FiniteFloat], Field(min_length=1), AfterValidator(_rising)]
-Interval = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]
+Interval = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2), AfterValidator(_rising)]
 
 
 class Encoder(ColumnStage):

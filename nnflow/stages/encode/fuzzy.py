@@ -1,10 +1,10 @@
 """A number as its membership in labels such as low, medium and high."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Field, model_validator
 
 from nnflow.contract import (
     Column,
@@ -23,15 +23,10 @@ from nnflow.contract import (
     quoted,
 )
 from nnflow.stages.encode import steps
-from nnflow.stages.encode.base import Encoder, Label, Labels, Rising, dense
+from nnflow.stages.encode.base import Encoder, Labels, Rising, dense
 from nnflow.stages.encode.classes import by_row, describe, lookup
 
 _MOST_FIGURES = 12
-
-Peaks = Annotated[
-    Annotated[Rising, Tag("list")] | Annotated[dict[Label, Rising], Tag("mapping")],
-    Discriminator(lambda value: "mapping" if isinstance(value, dict) else "list"),
-]
 
 
 class Fuzzy(Encoder):
@@ -51,7 +46,7 @@ class Fuzzy(Encoder):
     shape: Literal["triangular", "gaussian"] = Field(
         default="triangular", description="Either way, neighbouring labels cross at a half."
     )
-    peaks: Peaks | None = Field(
+    peaks: Rising | dict[str, Rising] | None = Field(
         default=None,
         description="Where each label is fully true, or with `by` a list for each group, as in "
         "`{1970: [50, 100, 400]}`. By default they are learned.",

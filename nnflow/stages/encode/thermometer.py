@@ -42,7 +42,7 @@ class Thermometer(UnitEncoder):
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:
         x = steps.training_values(train, name, ctx) if self.learns else np.zeros(0)
         if self.range:
-            x = np.concatenate((x.clip(*self.range), self.range))
+            x = np.concatenate((x.clip(self.range[0], self.range[1]), self.range))
         edges = steps.edges_of(x, self.levels, self.spacing)
         if len(edges) == 1:
             edges = np.append(edges, edges + max(abs(edges[0]), 1))

@@ -97,7 +97,7 @@ def test_each_decade_has_its_own_labels():
 
 
 def test_stated_peaks_may_differ_by_group():
-    stage = Fuzzy(labels=["low", "high"], by="era", peaks={1: [0, 10], 2: [0, 20]})
+    stage = Fuzzy(labels=["low", "high"], by="era", peaks={"1": [0, 10], "2": [0, 20]})
     assert_allclose(Fit(stage, [5, 5], era=[1, 2])()[:, 1], [0.5, 0.25])
 
 
