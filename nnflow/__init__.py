@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from nnflow.engine.runs import run as run
     from nnflow.engine.sweeps import Sweep as Sweep
     from nnflow.engine.sweeps import sweep as sweep
+    from nnflow.profile.start import init as init
 
 _HOMES = {
     "check": "engine.checks",
     "Model": "engine.model",
+    "init": "profile.start",
     "load": "engine.model_format",
     "Run": "engine.runs",
     "run": "engine.runs",
@@ -30,6 +32,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__all__":
+        return __dir__()
     if not name.startswith("_"):
         home = import_module(f"{__name__}.{_HOMES.get(name, 'contract')}")
         if name in _HOMES or name in home.__all__:

@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import nnflow
-from nnflow.cli import drawing, past, reference, results, running, upkeep
+from nnflow.cli import drawing, past, reference, results, running, starting, upkeep
 from nnflow.cli.terminal import say, tell
 
 # Plain help and errors: Rich would read a user's brackets as markup, and is slow to import.
@@ -23,6 +23,7 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
+    starting.init,
     running.run,
     running.check,
     results.show,

@@ -1,0 +1,67 @@
+"""What the targets say about the inputs. These functions must be given training rows only."""
+
+import numpy as np
+
+from nnflow.contract import Floats, Table
+from nnflow.profile.columns import Facts, signed_log
+
+
+def responses(train: Table) -> tuple[Table, Floats]:
+    """The rows with a first target, and that as standardised columns, one for each common class."""
+    name = min(train.schema.names(role="target"))
+    train = train.take(~train.missing(name))
+    if train.schema[name].kind == "category":
+        classes = train.categories(name)
+        y = (classes.codes[:, None] == np.argsort(-classes.counts(), kind="stable")[:5]) * 1.0
+    else:  # ranks, so that no outlier decides
+        x = train.numbers(name).reshape(len(train), -1)[:, 0]
+        y = np.sort(x).searchsorted(x)[:, None] * 1.0
+    return train, _standardised(y)
+
+
+def acts_as_code(column: Facts, y: Floats) -> bool:
+    """Whether whole numbers matter to `y`, while neighbouring ones are no more alike than any."""
+    if not column.whole or not 6 <= len(column.counts) <= len(column.known) / 20:
+        return False
+    y = y[~column.table.missing(column.name)]
+    levels, counts = np.unique(column.known, return_inverse=True)[1], column.counts
+    means = np.column_stack([np.bincount(levels, own) for own in y.T]) / counts[:, None]
+    # Both are in units of what chance alone would give, and are equal if order means nothing.
+    overall = (counts[:, None] * (means - y.mean(0)) ** 2).mean()
+    between = (np.diff(means, axis=0) ** 2 / (1 / counts[1:] + 1 / counts[:-1])[:, None]).mean()
+    return bool(overall > 5 and between > 0.7 * overall)
+
+
+def gains_from_log(train: Table, target: str, inputs: list[Facts]) -> bool:
+    """Whether a linear model errs less, in the target's own units, if it learns the logarithm."""
+    known = ~train.missing(target)
+    y = train.numbers(target)[known]
+    columns = [np.ones((len(y), 1))]
+    for column in inputs[:100]:
+        if column.kind == "number":
+            x = np.nan_to_num(train.numbers(column.name)[known], nan=np.median(column.few))
+            columns.append(_standardised(np.c_[x, signed_log(x)]).clip(-4, 4))
+        elif column.kind == "category":
+            labels = train.categories(column.name)
+            columns.append(labels.codes[known, None] == np.argsort(-labels.counts())[:50])
+    matrix = np.hstack(columns)[:, :500]
+    inverse = np.linalg.inv(matrix.T @ matrix + 1e-2 * np.eye(matrix.shape[1]))
+    leverage = ((matrix @ inverse) * matrix).sum(axis=1)
+
+    def left_out(y: Floats) -> Floats:
+        """Each row's prediction by the model that is fitted to the others."""
+        errors = y - matrix @ (inverse @ (matrix.T @ y))
+        return (y - errors / (1 - leverage)).clip(y.min(), y.max())
+
+    logged = left_out(signed_log(y))
+    restored = np.copysign(np.expm1(np.abs(logged)), logged)
+    return bool(np.linalg.norm(restored - y) < 0.9 * np.linalg.norm(left_out(y) - y))
+
+
+def _standardised(x: Floats) -> Floats:
+    x = x / _or_one(np.abs(x).max(axis=0))
+    return (x - x.mean(axis=0)) / _or_one(x.std(axis=0))
+
+
+def _or_one(scales: Floats) -> Floats:
+    return np.where(scales > 0, scales, 1)

@@ -1,0 +1,115 @@
+"""The spec for a table of independent rows: a network if it has a target, and else a map."""
+
+from nnflow.contract import TRAIN, DataError, Table, counted
+from nnflow.profile import evidence, inputs, networks
+from nnflow.profile.columns import SAMPLE, Facts, sample
+from nnflow.profile.draft import Draft, one_or_all
+from nnflow.profile.sorting import Sorting, drop_old_predictions
+from nnflow.profile.source import Source, split_as_run
+
+FEWEST = 10  # rows with a target
+
+_CELLS = 4_000_000  # that are looked at to choose
+
+
+def network_spec(source: Source) -> Draft:
+    sorting, split, draft = Sorting.of(source), Draft(), Draft()
+    targets = sorting.table.schema.names(role="target")
+    require_rows(sorting.table, targets)
+    folds = len(sorting.table) < networks.LARGE
+    why = "A fifth of the rows is kept out of every choice, for an honest score."
+    if group := sorting.groups[:1]:
+        why += " Related rows stay on one side."
+    shares = {"validation": 0 if folds else 0.05, "test": 0.2, "group": one_or_all(group)}
+    sorting.table = split_as_run(sorting.table, split, why, "split.random", **shares)
+
+    labelled, y = evidence.responses(_training(sorting.table))
+    sorting.as_categories(
+        [c.name for c in sorting.open_inputs(labelled) if evidence.acts_as_code(c, y)],
+        "In the training rows, neighbouring values are no more alike than any, so codes: {}.",
+    )
+    sorting.write(draft)
+    draft.stages += split.stages
+    table = drop_old_predictions(draft, sorting.table, targets)
+    require_inputs(table)
+    rows = int(table.rows_in(TRAIN).sum())
+    train = inputs.expand_dates(draft, _training(table))
+    _log_targets(draft, train)
+    numbers = len(inputs.inputs_of(train, "number"))
+    code = networks.thermometer(len(table), numbers)
+    vectors = inputs.inputs_of(train, "vector")
+    if numbers or vectors:
+        inputs.fill_gaps(draft, train)
+    if vectors:
+        inputs.standardise(draft, {"kind": "vector"})
+    if code:
+        inputs.add_thermometers(draft, train, **code)
+    if numbers:
+        inputs.tame_tails(draft, train)
+        inputs.standardise(draft, inputs.NUMBERS)
+    _encode_categories(draft, table)
+    width = len(train.schema.names(role="input")) + numbers * (code["levels"] if code else 0)
+    networks.add_network(draft, rows, width, folds=folds)
+    networks.add_evaluators(draft, table)
+    return draft
+
+
+def map_spec(source: Source) -> Draft:
+    sorting, draft = Sorting.of(source), Draft()
+    require_inputs(sorting.table)
+    sorting.write(draft)
+    written = ("unit", "unit_row", "unit_col", "unit_distance")
+    if taken := {name: f"{name}_in_file" for name in written if name in sorting.table}:
+        draft.add("The map writes columns of these names.", "select.columns", rename=taken)
+    table = sorting.table.renamed(taken)
+    train = inputs.expand_dates(draft, _training(table))
+    if len(inputs.inputs_of(train)) > len(inputs.inputs_of(train, "category")):
+        inputs.tame_tails(draft, train)
+        inputs.standardise(draft)
+    _encode_categories(draft, table, units=50)
+    networks.add_map(draft, len(table))
+    return draft
+
+
+def require_rows(table: Table, targets: list[str]) -> None:
+    for name in targets:
+        if (rows := int((~table.missing(name)).sum())) < FEWEST:
+            raise DataError(
+                f'Only {counted(rows, "row")} can teach "{name}".\n'
+                f"It takes {FEWEST} to learn, to stop learning in time and to test."
+            )
+
+
+def require_inputs(table: Table) -> None:
+    if not table.schema.names(role="input"):
+        raise DataError(
+            "No column is left to learn from, once identifiers, free text and constants are set "
+            "aside.\nTo keep a column, state its type: --set 'types={NAME: category}'."
+        )
+
+
+def _training(table: Table) -> Table:
+    """As many of the training rows as it takes to choose."""
+    rows = table.rows_in(TRAIN).nonzero()[0]
+    return table.take(rows[sample(len(rows), min(SAMPLE, max(_CELLS // len(table.schema), 500)))])
+
+
+def _log_targets(draft: Draft, train: Table) -> None:
+    train = train.take(sample(len(train), 5000))
+    known = [column for column in inputs.inputs_of(train) if len(column.known)]
+    if skewed := [
+        name
+        for name in train.schema.names(role="target")[:8]
+        if Facts(train, name).has_long_tail() and evidence.gains_from_log(train, name, known)
+    ]:
+        draft.add(
+            "The target has a long tail, and in the training rows its logarithm is easier to "
+            "learn. Predictions come back in its own units.",
+            "scale.log",
+            columns=one_or_all(skewed),
+        )
+
+
+def _encode_categories(draft: Draft, table: Table, **options: int) -> None:
+    if draft.uses("encode.calendar") or inputs.inputs_of(table, "category"):
+        inputs.encode_categories(draft, table.take(table.rows_in(TRAIN)), **options)
