@@ -143,7 +143,8 @@ class Timeline:
         gaps = self._gaps[self._continues]
         if not len(gaps):
             return "row", 0.0
-        gap = float(np.quantile(gaps, 0.5, method="lower"))
+        middle = np.quantile(gaps, 0.5, method="lower")
+        gap = float(gaps[np.abs(gaps / middle - 1) <= _SLACK].mean())
         every: str | float = float(f"{gap:.6g}")
         if self._dated:
             counts = {unit: gap / length for unit, length in _UNITS.items()}

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from nnflow.contract import (
+    SKIP,
     TRAIN,
     Column,
     ColumnName,
@@ -132,9 +133,10 @@ class Rows(Stage):
     )
 
     def plan(self, schema: Schema) -> Schema:
-        if Expression(self.where).plan(schema)[0] not in (TRUTH, NUMBER):
+        result, sources = Expression(self.where).plan(schema)
+        if result not in (TRUTH, NUMBER):
             raise SpecError("`where` must be true or false for each row, as in: age >= 18")
-        return schema
+        return schema.with_column(SKIP, role="engine", source=sources)
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
         holds = converted(Expression(self.where).run(table), TRUTH, "where")

@@ -91,7 +91,8 @@ class Lookup(Join):
     def join(self, tables: Sequence[Table], ctx: Context) -> Table:
         table, other = tables
         rows = self._matches(table, other)
-        rows[np.append(other.split, 0)[rows] > table.split] = -1
+        if not ctx.predicting:  # the other table may hold test rows of its own
+            rows[np.append(other.split, 0)[rows] > table.split] = -1
         wanted = ~table.skipped & ~table.invented
         if unmatched := int((lost := wanted & (rows < 0)).sum()):
             example = _shown(table, self.on, int(lost.argmax()))

@@ -38,7 +38,7 @@ class Lead(Stage):
 
     The network may learn the change instead; predictions still come back as values of C. The
     target is missing where it would come from a later split, and in the last rows of a series,
-    whose predictions are the forecast. Put this stage before any that scales C.
+    whose predictions are the forecast.
 
         {use: time.lead, columns: Close, as: percent}
         {use: time.lead, columns: load, steps: 24, known: [holiday]}
@@ -138,7 +138,7 @@ class Lead(Stage):
         if self.as_ == "direction":
             moves = _directions(later - now)
             past = now - gathered(now, timeline.rows_at(-self.steps))
-            return moves, moves, _directions(np.nan_to_num(past))
+            return moves, moves, _directions(past)
 
         def labelled(values: Floats) -> Values:
             return Vector(values, column.labels) if column.kind == "vector" else values
