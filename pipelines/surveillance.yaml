@@ -6,6 +6,6 @@ stages:
   - {id: read, use: surveillance.frames, count: 6000}
   - {use: split.time, validation: 0.15, test: 0.15}
   - {use: scale.divide, by: 255}
-  - {use: time.window, size: 2}                           # two 10x10 frames are 200 inputs
-  - {id: net, use: train.bpn, hidden: [128], multilabel: true, epochs: 40}  # 4 ways x 4 quadrants
+  - {use: time.window, size: 2}                                  # two 10x10 frames are 200 inputs
+  - {id: net, use: train.bpn, hidden: [128], multilabel: true}   # 4 directions in 4 quadrants
   - {use: evaluate.classification}

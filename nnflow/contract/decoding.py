@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -46,7 +47,12 @@ def decode(name: str, data: bytes, color: Color | None = None) -> NDArray[Any]:
             paper = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(paper, image.convert("RGBA"))
         mode = "L" if gray else "RGB"
-        return np.asarray(image if image.mode == mode else image.convert(mode))
+        image = image if image.mode == mode else image.convert(mode)
+        if gray:
+            # Through Arrow there is no copy, unless Pillow holds the picture in several blocks.
+            with suppress(ValueError):
+                return np.asarray(pa.array(image)).reshape(image.height, image.width)
+        return np.asarray(image)
 
 
 def _color(image: Image.Image) -> Color:

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[Any]
 Size: TypeAlias = tuple[int, int]
+Edges: TypeAlias = tuple[float, ...]
 
 _STRIP = 128  # rows that are floats at one time, so that they stay in the processor's cache
 
 
-def tiles(pixels: Pixels, down: NDArray[Any], across: NDArray[Any]) -> Pixels:
+def tiles(pixels: Pixels, down: Edges, across: Edges) -> Pixels:
     """The mean between each pair of edges. A pixel that an edge cuts counts in proportion."""
     count, height = pixels.shape[:2]
     rows = len(down) - 1
     step = height // rows
-    if np.array_equal(down, np.arange(rows + 1) * step):
+    if down == tuple(range(0, height + 1, step)):
         total = np.uint16 if pixels.dtype == np.uint8 and step <= 257 else np.float32
         bands = pixels.reshape(count, rows, step, *pixels.shape[2:]).sum(axis=2, dtype=total)
         means = bands.astype(np.float32) / step
@@ -26,9 +27,10 @@ def tiles(pixels: Pixels, down: NDArray[Any], across: NDArray[Any]) -> Pixels:
     return _mix_columns(_shares(across), means)
 
 
-def _shares(edges: NDArray[Any]) -> Pixels:
+@lru_cache(maxsize=4)
+def _shares(edges: Edges) -> Pixels:
     """(tiles, pixels): how much of each tile each pixel is."""
-    covered = (edges[:, None] - np.arange(round(edges[-1]))).clip(0, 1)
+    covered = np.subtract.outer(edges, np.arange(round(edges[-1]))).clip(0, 1)
     return np.asarray(np.diff(covered, axis=0) / np.diff(edges)[:, None], np.float32)
 
 

@@ -159,18 +159,19 @@ class Exemplars(ConflictStage):
             for split, rows in splits.items():
                 if not (found := rows & outside).any():
                     continue
-                detail = None
+                detail, by_chance = None, 0.0
                 if labelled is not None:
                     codes = np.unique(labelled.codes[found])
                     unseen = [labelled.labels[code] for code in codes[codes >= 0]]
                     detail = f"{quoted(unseen)} not in training" if unseen else "not in training"
-                elif len(low) == 1:
-                    detail = f"training covers {low[0]:g} to {high[0]:g}"
+                else:
+                    # Of n + 1 like values, the last is the least or the greatest 2 times in n + 1.
+                    by_chance = 2 + 3 * rows.sum() * len(low) * 2 / (train.sum() + 1)
+                    detail = f"training covers {low[0]:g} to {high[0]:g}" if len(low) == 1 else None
                 yield _about("outside_training", split, real, found)._replace(
                     column=name, detail=detail
                 )
-                # One row in fifty lies past the extremes of a hundred by chance alone.
-                if labelled is not None or found.sum() > rows.sum() / 10 + 1:
+                if found.sum() > by_chance:
                     beyond[name] = None
         if beyond:
             ctx.warn(f"Held-out rows go beyond what training covers in {quoted(beyond)}.")

@@ -13,7 +13,7 @@ def test_a_grid_of_tiles_agrees_with_enlarging_until_it_divides(shape):
     pixels = np.maximum(pictures(*shape), 200 if shape[0] > 1000 else 0)
     large = pixels.repeat(4, axis=1).repeat(2, axis=2)
     expected = large.reshape(2, 4, shape[0], 2, shape[1], *shape[2:]).mean(axis=(2, 4))
-    found = tiles(pixels, np.linspace(0, shape[0], 5), np.linspace(0, shape[1], 3))
+    found = tiles(pixels, tuple(np.linspace(0, shape[0], 5)), tuple(np.linspace(0, shape[1], 3)))
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 

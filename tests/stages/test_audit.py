@@ -67,3 +67,9 @@ def test_made_up_rows_are_not_duplicates(run):
     stages = [{"use": "augment.balance"}, {"use": "audit.exemplars"}]
     result = run(stages, {"x": [1, 2, 3, 4], "y": list("aaab")}, target="y")
     assert findings(result, "duplicates", "value") == [(0,)]
+
+
+def test_a_trend_that_leaves_the_training_range_gets_a_warning(run):
+    data = {"trend": list(range(100)), "cycle": [0, 1] * 50, "y": list(range(0, -100, -1))}
+    result = run([{"use": "split.time"}, {"use": "audit.exemplars"}], data, target="y")
+    assert result.warnings[-1].endswith('beyond what training covers in "trend", "y".')

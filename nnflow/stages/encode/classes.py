@@ -122,6 +122,11 @@ class ClassEncoder(UnitEncoder):
             return codes
         unseen = blank & ~table.skipped & ((x.codes >= 0) | ~table.null_patterns)
         if table.schema[name].role == "target":
+            if (unseen & table.null_patterns).any():
+                raise DataError(
+                    f'The null patterns have a class of "{name}" that no real row has.\n'
+                    "Put augment.null after this stage."
+                )
             codes[blank & ~table.null_patterns] = OneHot.MISSING
             if (unseen := unseen & (x.codes >= 0)).any():
                 ctx.warn(

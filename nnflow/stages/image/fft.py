@@ -71,8 +71,7 @@ class Fft(ImageStage):
     def views(self, original: Pixels, after: Table, name: str) -> Iterator[tuple[str, Pixels]]:
         pairs = self._pairs(original.shape)
         picture = rebuilt(spectrum(original[None], pairs), pairs, original.shape[:2])[0]
-        phases = "" if self.invertible else ", with phases"
-        yield f"{self.keep} frequencies{phases}", picture.clip(original.min(), original.max())
+        yield f"{self.keep} frequencies", picture.clip(original.min(), original.max())
 
     def _pairs(self, shape: tuple[int, ...]) -> NDArray[np.int64]:
         pairs = frequencies(self.keep, shape[:2])

@@ -1,14 +1,12 @@
 """Averaging neighbouring pixels."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from nnflow.contract import Context, DataError, State, Table, Values, limits
-from nnflow.numerics.images import Pixels, tiles
+from nnflow.numerics.images import Edges, Pixels, tiles
 from nnflow.stages.image.base import Extent, ImageStage, size_of
 
 _GRID = 10
@@ -49,13 +47,13 @@ class Tile(ImageStage):
         limits.WIDTH.check((len(down) - 1) * (len(across) - 1), "Tiling", "Use larger tiles.")
         return tiles(pixels, down, across)
 
-    def _edges(self, length: int, axis: int) -> NDArray[Any]:
+    def _edges(self, length: int, axis: int) -> Edges:
         if self.size:
-            return np.append(np.arange(0, length, min(size_of(self.size)[axis], length)), length)
+            return (*range(0, length, size_of(self.size)[axis]), length)
         count = size_of(self.grid or _GRID)[axis]
         if count > length:
             raise DataError(
                 f"A picture {length} pixels {('high', 'wide')[axis]} cannot be cut into "
                 f"{count:,} tiles.\nUse a smaller `grid`, or enlarge it with image.resize."
             )
-        return np.arange(count + 1) * length / count
+        return tuple(edge * length / count for edge in range(count + 1))

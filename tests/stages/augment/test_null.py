@@ -68,3 +68,8 @@ def test_digits_are_read_and_unseen_garbage_is_rejected(example):
     for garbage in (rng.uniform(0, 16, digits.shape), rng.permuted(digits, axis=1)):
         answers = result.model().predict(pa.table(list(garbage.T), names=names))
         assert np.mean(answers["digit_rejected"].to_numpy()) >= 0.9
+
+
+def test_a_label_that_a_later_encoder_would_lose_is_refused(run):
+    with pytest.raises(DataError, match=r"Put augment\.null after"):
+        run([NULL | {"label": "junk"}, ONEHOT], clusters(), target="y")

@@ -96,3 +96,11 @@ def test_figures_put_each_result_beside_its_original(stage, shape):
     stage, before, after = applied(stage, as_files(*noise(2, 8, 12)))
     [figure] = stage.illustrate(before, after, {})
     assert [np.shape(image) for image in figure.images] == [(8, 12), shape] * 2
+
+
+def test_a_picture_that_pillow_holds_in_several_blocks_is_decoded():
+    pixels = np.zeros((4200, 4200), np.uint8)
+    pixels[2100:] = 100
+    assert result(Tile(grid=(2, 1)), as_files(pixels)).tolist() == [
+        pytest.approx([0, 100], rel=1e-5)
+    ]
