@@ -11,6 +11,6 @@ stages:
 sweep:
   grid:
     split.train_size: [25, 100, 400, 1500]
-    net: [{use: train.perceptron}, {use: train.bpn, hidden: [8], epochs: 300, patience: null}]
+    net: [{use: train.perceptron}, {use: train.bpn, hidden: [16], epochs: 300, patience: null}]
   repeats: 3
   metric: accuracy

@@ -3,7 +3,7 @@
 stages:
   - {use: read.csv, path: data/iris.csv, target: species}
   - {use: split.random, validation: 0.15, test: 0.2}
-  - {use: encode.fuzzy}                         # low, medium and high
+  - {use: encode.fuzzy, labels: [tiny, small, medium, large, huge]}
   - {id: net, use: train.bpn, hidden: [8]}
   - {use: evaluate.classification}
   - {use: explain.rules, max_rules: 10}         # `agreement` is with the network, not the truth

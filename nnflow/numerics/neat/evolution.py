@@ -92,7 +92,8 @@ def _errors(
 
     size = max(1, 2**19 // (len(genomes) * targets.shape[1]))
     totals, worst = zip(*parallel(measure, blocks(len(x), size)), strict=True)
-    return np.sum(totals, axis=0) / targets.size, np.max(worst, axis=0)
+    # A network whose sums overflow is as bad as any can be.
+    return np.nan_to_num(np.sum(totals, axis=0) / targets.size, nan=1), np.max(worst, axis=0)
 
 
 def _next_generation(

@@ -16,7 +16,6 @@ WEIGHT_DISTANCE = 0.4
 WEIGHT_MUTATION = 0.8
 REPLACEMENT = 0.1
 STAYS_DISABLED = 0.75
-SMALL_GENOME = 20
 
 
 class Genomes:
@@ -54,8 +53,8 @@ class Genomes:
         matching = shared.sum(axis=1)
         sizes = self.present[genomes].sum(axis=1)
         gaps = np.abs(self.weights[genomes[:, None], own] - self.weights[other, own]) * shared
-        larger = np.maximum(sizes, len(own))
-        unmatched = (sizes + len(own) - 2 * matching) / np.where(larger < SMALL_GENOME, 1, larger)
+        # Not divided by the size: larger genomes would all be one species, and protect nothing new.
+        unmatched = sizes + len(own) - 2 * matching
         distances: Matrix = unmatched + WEIGHT_DISTANCE * gaps.sum(axis=1) / matching
         return distances
 

@@ -86,6 +86,7 @@ class Neat(Learner):
         )
         mirrored = np.flatnonzero(np.logical_not(model["own"]))
         outputs[:, mirrored] = 1 - outputs[:, mirrored + 1]
+        outputs[np.isnan(outputs).any(axis=1)] = np.nan
         return np.asarray(outputs * model["range"] + model["low"])
 
     def weight_count(self, state: State) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from nnflow.contract import (
+    Column,
     Context,
     Examples,
     Floats,
@@ -50,6 +51,16 @@ class Perceptron(Learner):
         description="The delta rule stops after so many epochs without a gain, as in train.bpn.",
     )
 
+    def fit(self, train: Table, ctx: Context) -> State:
+        inputs = Inputs.of(train.take(np.arange(1)), self.columns)
+        names = [
+            f"{name}[{label}]" if label is not None else name
+            for name, span in inputs.spans.items()
+            for label in _elements(train.schema[name], span.stop - span.start)
+        ]
+        lows = np.r_[np.zeros(inputs.dense.shape[1]), np.repeat(inputs.lows, inputs.widths)]
+        return {**super().fit(train, ctx), "inputs": names, "lows": lows}
+
     def learn(self, train: Examples, validation: Examples | None, ctx: Context) -> State:
         if self.activation == "step":
             model = self._pockets(train, ctx)
@@ -58,10 +69,11 @@ class Perceptron(Learner):
             model = self._delta_rule().learn(train, validation, ctx)
             epochs = len(model["curves"][0]["train"])
         if wrong := _wrong(self.outputs(train.inputs, model), train):
+            longer = "more `epochs`" + " with `patience: null`" * (self.activation == "logistic")
             ctx.warn(
                 f"The perceptron did not converge in {counted(epochs, 'epoch')}: it gets {wrong:,} "
                 f"of {counted(len(train), 'training row')} wrong. The classes may not be linearly "
-                "separable; try more `epochs`, or a hidden layer with train.bpn."
+                f"separable; try {longer}, or a hidden layer with train.bpn."
             )
         return {**model, "converged": not wrong, "epochs": epochs, "wrong": wrong}
 
@@ -81,8 +93,23 @@ class Perceptron(Learner):
         )
 
     def tabulate(self, state: State) -> Table:
+        """Each unit's weights, on the inputs as this stage got them."""
+        model, step = state["model"], self.activation == "step"
+        if step:
+            weights = np.vstack(model["weights"])
+        else:  # the stored bias also stands for the low value of each one-hot unit
+            layer = model["layers"][0][0]
+            weights = np.vstack([layer[1:], layer[0] - state["lows"] @ layer[1:]]).T
+        units = [
+            block.name if block.form == "number" else f"{block.name}[{label}]"
+            for block in self.blocks(state)
+            for label in block.labels[int(step and block.classes and len(block.labels) == 2) :]
+        ]
         columns = {
-            name: np.array([state["model"][name]]) for name in ("converged", "epochs", "wrong")
+            "unit": np.repeat(units, weights.shape[1]),
+            "input": np.tile([*state["inputs"], "(bias)"], len(units)),
+            "weight": weights.ravel(),
+            "converged": np.full(weights.size, model["converged"]),
         }
         return Table.of(columns, meta=columns)
 
@@ -130,6 +157,10 @@ class Perceptron(Learner):
             batch=1,
             **own,
         )
+
+
+def _elements(column: Column, width: int) -> Sequence[str | int | None]:
+    return [None] if column.kind == "number" else column.labels or range(width)
 
 
 def _wrong(outputs: Floats, train: Examples) -> int:

@@ -82,12 +82,12 @@ def test_neat_refuses_a_population_that_would_not_fit(run):
         {"use": "train.perceptron"},
         {"use": "train.perceptron", "activation": "logistic", "epochs": 200},
         {"use": "train.tiling"},
-        {"use": "train.neat", "generations": 40},
+        {"use": "train.neat", "generations": 150},
         {"use": "train.recurrent", "epochs": 200},
     ],
     ids=lambda stage: "-".join(map(str, stage.values())),
 )
-def test_a_model_file_predicts_as_the_run_did_and_the_state_can_be_shown(run, tmp_path, stage):
+def test_a_model_file_predicts_as_the_run_did(run, tmp_path, stage):
     stages = [{"use": "encode.onehot"}, stage, {"use": "evaluate.classification"}]
     result = run(stages, blobs(), target="y")
     assert result.metric("accuracy", "train") > 0.85

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import nnflow
+from nnflow.stages.train.perceptron import Perceptron
 
 PUZZLES = str(Path(__file__).parents[3] / "pipelines" / "puzzles.py")
 GATE = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
@@ -70,6 +71,19 @@ def test_several_targets_keep_their_own_values(run):
     table = run([perceptron()], data, target=["both", "which"]).table("net")
     assert table["both_predicted"].to_pylist() == data["both"]
     assert table["which_predicted"].to_pylist() == data["which"]
+
+
+@BOTH
+def test_the_weights_it_shows_give_its_answers(run, activation):
+    data = {"a": [0, 0, 1, 1], "b": list("pqpq"), "y": list("ffft")}
+    stages = [{"use": "encode.onehot", "low": -1}, perceptron(activation)]
+    result = run(stages, data, target="y")
+    shown = Perceptron(activation=activation).tabulate(result.state("net")).arrow.to_pylist()
+    weights = {row["input"]: row["weight"] for row in shown if row["unit"] == "y[t]"}
+    for row in result.table("net").to_pylist():
+        net = sum(weight * row.get(name, 1) for name, weight in weights.items())
+        expected = net > 0 if activation == "step" else 1 / (1 + np.exp(-net))
+        assert row["y_probability[t]"] == pytest.approx(float(expected), abs=1e-5)
 
 
 def test_an_analog_target_names_the_stage_that_makes_classes(run):
