@@ -107,8 +107,8 @@ class Timeline:
         places = ticks + periods
         absent = self._age < -periods if periods < 0 else self._remaining < periods
         if ticks[-1] >= len(ticks):
-            wanted, places = places, np.searchsorted(ticks, places)
-            absent |= ticks.take(places, mode="clip") != wanted
+            places = self._places_of(places)
+            absent |= places < 0
         if periods > 0 or not self._splits_follow:
             absent |= self._split.take(places, mode="clip") > self._split
         places[absent] = -1
@@ -197,6 +197,18 @@ class Timeline:
             )
         # No lookup reaches this far, and the sum must not overflow.
         return np.r_[0, steps.clip(max=2**32).astype(np.int64).cumsum()]
+
+    def _places_of(self, wanted: Ints) -> Ints:
+        if self._ticks[-1] < 4 * len(self._ticks):  # few holes, so a slot for each period is cheap
+            return self._slots.take(wanted, mode="clip")
+        places = np.searchsorted(self._ticks, wanted)
+        return np.where(self._ticks.take(places, mode="clip") == wanted, places, -1)
+
+    @cached_property
+    def _slots(self) -> Ints:
+        slots = np.full(self._ticks[-1] + 1, -1)
+        slots[self._ticks] = np.arange(len(self._ticks))
+        return slots
 
     def _refuse_holes(self) -> None:
         every, share = self.usual_gap()

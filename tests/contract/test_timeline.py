@@ -55,6 +55,11 @@ def test_periods_allow_for_short_months_summer_time_and_late_clocks(times, every
     assert with_period(dated(times[:3])).schema["t"].info == {"every": every}
 
 
+def test_rows_are_found_across_a_very_long_hole():
+    table = dated(["1900-01-01T00:00:00", "2024-01-01T00:00:00", "2024-01-01T00:00:01"], "1s")
+    assert back(table) == [-1, -1, 1]
+
+
 def test_trading_days_count_rows():
     days = np.busday_offset("2024-12-16", np.arange(14), holidays=["2024-12-25", "2025-01-01"])
     assert back(dated(days)) == list(range(-1, 13))

@@ -163,6 +163,11 @@ class Lead(Stage):
                 )
             if column.role in ("time", "series"):
                 raise SpecError(f'"{column.name}" is the {column.role} column: it orders the rows.')
+            if column.code:
+                raise SpecError(
+                    f'"{column.name}" is encoded already, so its forecast could not be decoded.\n'
+                    f"Put this stage before encode.{column.code}."
+                )
             if not self.handles(column):
                 raise SpecError(
                     f'Column "{column.name}" is of kind {column.kind}, which has no {self.as_}.\n'

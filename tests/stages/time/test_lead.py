@@ -115,11 +115,12 @@ def test_a_short_series_gets_empty_predictions(run):
         ([LEAD, {"use": "time.lead", "columns": "x_next"}], "lies in the future"),
         ([LEAD, {"use": "time.lead", "columns": "x"}], "another `suffix`"),
         ([LEAD, {"use": "select.columns", "roles": {"x_next": "input"}}], "give the future"),
+        ([{"use": "encode.thermometer"}, LEAD], "before encode.thermometer"),
         ([LEAD, {"use": "split.time"}], "Move it after the split"),
         ([{"use": "split.random"}, LEAD], "Use split.time"),
     ],
 )
-def test_leaks_are_plan_errors(run, stages, message):
+def test_leaks_and_wrong_orders_are_plan_errors(run, stages, message):
     with pytest.raises(SpecError, match=message):
         run(stages, WAVE, time="t")
 
