@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from nnflow.contract import Categories, Floats, Ints, Table
 
-SAMPLE = 100_000  # rows
+FEWEST = 10  # rows to learn from
+SAMPLE = 100_000  # rows to look at
 
 Reason = Literal["constant", "identifier", "text", "group"]
 
@@ -87,6 +88,10 @@ class Facts:
         return self.kind == "number" and not ((self.few[:99] % 1).any() or (self.few % 1).any())
 
     @cached_property
+    def skew(self) -> float:
+        return _skew(self.few)
+
+    @cached_property
     def _categories(self) -> Categories:
         found = self.table.cells(self.name)
         return found if isinstance(found, Categories) else Categories.of(found)
@@ -120,7 +125,7 @@ class Facts:
         words = np.mean([len(label.split()) for label in labels[:1000]])
         if self.ends_in(_NOTES):
             return bool(words >= 3)
-        return bool(words >= 5 and len(labels) > 50) or words >= 10
+        return bool(words >= (5 if len(labels) > 50 else 10))
 
     def _counts_rows(self) -> bool:
         known = self.known
@@ -141,6 +146,12 @@ class Facts:
             self.ends_in(_IDS | _CLASSES | _PLACES) and 2 < len(self.counts) <= len(self.known) / 4
         )
 
+    def is_named_as_amount(self) -> bool:
+        return bool(set(self.words) & (_AMOUNTS | _MEASURES))
+
+    def is_calendar_part(self) -> bool:
+        return self.ends_in(set(_CYCLES)) and self.is_named_as_code()
+
     def holds_classes(self, *, plainly: bool = False) -> bool:
         """Whether a target of numbers stands for classes; `plainly`, leaving no doubt."""
         if self.kind != "number" or len(np.unique(self.few[:2000])) > 200:
@@ -148,11 +159,11 @@ class Facts:
         distinct, repeated = len(self.counts), len(self.known) >= 4 * len(self.counts)
         if self.whole and (distinct == 2 or (repeated and self.ends_in(_CLASSES | _IDS))):
             return True
-        if plainly or not (self.whole and repeated) or set(self.words) & (_AMOUNTS | _MEASURES):
+        if plainly or not (self.whole and repeated) or self.is_named_as_amount():
             return False
-        return distinct <= 30 and np.ptp(self.known) < 1.5 * distinct + 2 and not self._tapers()
+        return distinct <= 30 and np.ptp(self.known) < 1.5 * distinct + 2 and not self.tapers()
 
-    def _tapers(self) -> bool:
+    def tapers(self) -> bool:
         """Counts and ratings thin out on each side of one peak, and classes have no cause to."""
         counts, peak = self.counts, int(self.counts.argmax())
         outward = np.r_[np.diff(counts[peak:]), -np.diff(counts[: peak + 1])]
@@ -163,9 +174,7 @@ class Facts:
 
     def has_long_tail(self) -> bool:
         """Whether a few values dwarf the rest, and a logarithm would put that right."""
-        if self.kind != "number" or (skew := abs(_skew(self.few))) < 2:
-            return False
-        return abs(_skew(signed_log(self.few))) < skew / 2
+        return abs(self.skew) > 2 and abs(_skew(signed_log(self.few))) < abs(self.skew) / 2
 
 
 def signed_log(x: Floats) -> Floats:

@@ -11,7 +11,7 @@ from nnflow.contract import quoted
 LONG = 16  # more names than anyone wants to read in one option
 
 _WIDTH = 100
-_PLAIN = re.compile(r"[A-Za-z_][\w./-]*|\.\./[\w./-]*", re.ASCII)
+_PLAIN = re.compile(r"[A-Za-z_][\w./-]*|\.\./[\w./-]*|\d+(h|d|w|mo|y|min|s)", re.ASCII)
 _RESERVED = {"true", "false", "null", "yes", "no", "on", "off"}
 
 
@@ -91,6 +91,8 @@ def _flow(value: Any) -> str:
         return f"{{{', '.join(_items(value))}}}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(_items(value))}]"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if not isinstance(value, str):
         return "null" if value is None else str(value).lower()
     if _PLAIN.fullmatch(value) and value.lower() not in _RESERVED:

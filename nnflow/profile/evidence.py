@@ -21,7 +21,9 @@ def responses(train: Table) -> tuple[Table, Floats]:
 
 def acts_as_code(column: Facts, y: Floats) -> bool:
     """Whether whole numbers matter to `y`, while neighbouring ones are no more alike than any."""
-    if not column.whole or not 6 <= len(column.counts) <= len(column.known) / 20:
+    if not column.whole or not 8 <= len(column.counts) <= len(column.known) / 20:
+        return False
+    if column.tapers() or np.median(column.counts) < 10 or column.is_named_as_amount():
         return False
     y = y[~column.table.missing(column.name)]
     levels, counts = np.unique(column.known, return_inverse=True)[1], column.counts
@@ -32,7 +34,7 @@ def acts_as_code(column: Facts, y: Floats) -> bool:
     return bool(overall > 5 and between > 0.7 * overall)
 
 
-def gains_from_log(train: Table, target: str, inputs: list[Facts]) -> bool:
+def gains_from_log(train: Table, target: str, offset: float, inputs: list[Facts]) -> bool:
     """Whether a linear model errs less, in the target's own units, if it learns the logarithm."""
     known = ~train.missing(target)
     y = train.numbers(target)[known]
@@ -53,8 +55,7 @@ def gains_from_log(train: Table, target: str, inputs: list[Facts]) -> bool:
         errors = y - matrix @ (inverse @ (matrix.T @ y))
         return (y - errors / (1 - leverage)).clip(y.min(), y.max())
 
-    logged = left_out(signed_log(y))
-    restored = np.copysign(np.expm1(np.abs(logged)), logged)
+    restored = np.exp(left_out(np.log(y + offset))) - offset
     return bool(np.linalg.norm(restored - y) < 0.9 * np.linalg.norm(left_out(y) - y))
 
 

@@ -3,71 +3,35 @@
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from nnflow.contract import (
-    TRAIN,
     Context,
     DataError,
     SpecError,
     Table,
     Timeline,
-    counted,
-    period_of,
     quoted,
     with_period,
 )
 from nnflow.profile import inputs, networks
 from nnflow.profile.columns import Facts
 from nnflow.profile.draft import Draft, one_or_all, shortened, some
+from nnflow.profile.past import Past
 from nnflow.profile.sorting import Sorting, drop_old_predictions
 from nnflow.profile.source import Source, split_as_run
-from nnflow.profile.tables import FEWEST
-
-_SEASONS = {"day": "1d", "week": "1w", "year": "1y"}
 
 
 def forecast_spec(source: Source) -> Draft:
-    sorting, draft, options = Sorting.of(source, forecast=True), Draft(), {}
-    if not sorting.table.schema.names(role="target"):
-        options["target"] = _only_number(sorting.table)
-        sorting.table = sorting.table.with_role([options["target"]], "target")
-    dates = sorting.table.schema.names(role="input", kind="time")
-    sorting.set_aside(dates, "Further dates, which only ever grow")
-    table, every = _with_every(sorting.table)
-    if every is not None:
-        options["every"] = every
-        effect = "rows are counted" if every == "row" else "an absent period is a missing value"
-        sorting.why.append(f"The times are not all evenly spaced, so {effect}.")
-    sorting.write(draft, **options)
+    draft = Draft()
+    table = _read(draft, source)
     targets = table.schema.names(role="target")
     table = drop_old_predictions(draft, table, [f"{name}_next" for name in targets])
     why = "The latest rows are the test and those before them validation: the future is unseen."
-    table = split_as_run(table, draft, why, "split.time", validation=0.15, test=0.15)
-    past = _Past(table)
-
-    numbers = table.schema.names(role="target", kind="number")
-    moving = [name for name in numbers if past.wanders(name)]
-    measure = "log" if moving and all(map(past.grows_by_ratio, moving)) else "difference"
-    if steady := [name for name in targets if name not in moving]:
-        why = "The target is the value one period ahead; `steps` looks further."
-        draft.add(why, "time.lead", columns=one_or_all(steady))
-    if moving:
-        why = (
-            "The level wanders out of any range that training has seen, so the network learns its "
-            "next change. Forecasts come back as levels; `steps` looks further ahead."
-        )
-        draft.add(why, "time.lead", columns=one_or_all(moving), as_=measure)
-        draft.add("A gap takes the last known value, never a later one.", "impute.forward")
-        _add_changes(draft, past, moving, measure, "The past is given as changes too.")
-    elif numbers:
-        draft.add("A gap takes the last known value, never a later one.", "impute.forward")
-    if others := [c.name for c in inputs.inputs_of(table, "number") if past.wanders(c.name)]:
-        _add_changes(draft, past, others, "difference", "Other inputs that wander become changes.")
+    past = Past(split_as_run(table, draft, why, "split.time", validation=0.15, test=0.15))
+    _add_leads(draft, past, targets)
     _add_calendar(draft, past)
     # Before the windows, so that there is less to scale and classes are vectors by then.
     train = past.train.with_role(targets, "input")
-    if numbers or inputs.inputs_of(train, "number"):
+    if inputs.inputs_of(train, "number") or inputs.inputs_of(train, "vector"):
         inputs.standardise(draft)
     if inputs.inputs_of(train, "category") or draft.uses("encode.calendar"):
         inputs.encode_categories(draft, train)
@@ -79,50 +43,47 @@ def forecast_spec(source: Source) -> Draft:
     return draft
 
 
-class _Past:
-    """The training rows in time."""
+def _read(draft: Draft, source: Source) -> Table:
+    sorting, options = Sorting.of(source, forecast=True), {}
+    if not sorting.table.schema.names(role="target"):
+        options["target"] = _only_number(sorting.table)
+        sorting.table = sorting.table.with_role([options["target"]], "target")
+    table, every = _with_every(sorting.table)
+    if every is not None:
+        options["every"] = every
+        effect = "rows are counted" if every == "row" else "an absent period is a missing value"
+        sorting.why.append(f"The times are not all evenly spaced, so {effect}.")
+    sorting.write(draft, **options)
+    return table
 
-    def __init__(self, table: Table) -> None:
-        self.table, self.timeline = table, Timeline(table, Context())
-        self.learned = table.rows_in(TRAIN)
-        self.train = table.take(self.learned)
-        bounds = self.timeline.bounds
-        lengths = np.add.reduceat(self.learned[self.timeline.order] * 1, bounds[:-1])
-        self.length = int(np.median(lengths[lengths > 0]))
-        self.series = np.empty(len(table), np.int64)
-        self.series[self.timeline.order] = np.repeat(np.arange(len(lengths)), np.diff(bounds))
-        self.shortest = int(np.diff(bounds).min())
-        self.previous = self.timeline.rows_at(-1)
-        if self.length < 4 or (self.previous[self.learned] >= 0).sum() < FEWEST:
-            raise DataError(
-                f"A series has {counted(self.length, 'training row')}, too few to learn from its "
-                "past.\nCheck --time and --series, or leave them out to treat the rows as a table."
+
+def _add_leads(draft: Draft, past: Past, targets: list[str]) -> None:
+    schema = past.table.schema
+    moving = [n for n in schema.names(role="target", kind="number") if past.wanders(n, 0.25)]
+    others = [n for n in schema.names(role="input", kind="number") if past.wanders(n, 0.1)]
+    if steady := [name for name in targets if name not in moving]:
+        why = "The target is the value one period ahead; `steps` looks further."
+        draft.add(why, "time.lead", columns=one_or_all(steady))
+    if moving:
+        why = (
+            "The level wanders out of any range that training has seen, so the network learns its "
+            "next change. Forecasts come back as levels; `steps` looks further ahead."
+        )
+        draft.add(why, "time.lead", columns=one_or_all(moving), as_=past.measure(moving))
+    if any(Facts(past.table, name).has_gaps for name in schema.names(kind="number")):
+        draft.add("A gap takes the last known value, never a later one.", "impute.forward")
+    for names, why in (
+        (moving, "Its past is given as changes too."),
+        (others, "Inputs that wander are given as changes."),
+    ):
+        if names:
+            draft.add(
+                why,
+                "time.change",
+                columns=one_or_all(shortened(names, schema.columns)),
+                as_=past.measure(names),
+                short_series="skip" if past.shortest < 3 else None,
             )
-
-    def wanders(self, name: str) -> bool:
-        """Whether a column is better described by its steps than by its level."""
-        x = np.where(self.learned, self.table.numbers(name, copy=False), np.nan)
-        steps = x - np.append(x, np.nan)[self.previous]
-        if not (known := ~np.isnan(steps)).any() or len(np.unique(x[known][:5000])) <= 2:
-            return False
-        x, series, age = x[known], self.series[known], self.timeline.age[known]
-        x = x - (np.bincount(series, x) / np.bincount(series).clip(1))[series]
-        if not x.std() or not age.std():
-            return False
-        return bool(steps[known].std() < 0.25 * x.std() or abs(np.corrcoef(x, age)[0, 1]) > 0.6)
-
-    def grows_by_ratio(self, name: str) -> bool:
-        known = Facts(self.train, name).known
-        return bool(known.max() > 2 * known.min() and known.min() > known.max() / 1000)
-
-    def seasons(self) -> dict[str, int]:
-        """The periods in each natural cycle that training has seen at least three times."""
-        times = self.table.schema.names(role="time", kind="time")
-        every = self.table.schema[times[0]].info.get("every") if times else None
-        if not every or not (period := period_of(every)):
-            return {}
-        found = {name: round((period_of(own) or 0) / period) for name, own in _SEASONS.items()}
-        return {name: n for name, n in found.items() if 1 < n <= min(self.length / 3, 10_000)}
 
 
 def _only_number(table: Table) -> str:
@@ -145,11 +106,7 @@ def _with_every(table: Table) -> tuple[Table, Any]:
             "as in --time date --time hour."
         ) from error
     for name in table.schema.names(role="time"):
-        for every in (
-            None,
-            int(usual) if isinstance(usual, float) and usual.is_integer() else usual,
-            "row",
-        ):
+        for every in (None, usual, "row"):
             info = {"every": every} if every else None
             stated = table.with_column(name, table.values(name), info=info)
             with suppress(DataError):
@@ -158,13 +115,7 @@ def _with_every(table: Table) -> tuple[Table, Any]:
     return table, None
 
 
-def _add_changes(draft: Draft, past: _Past, names: list[str], measure: str, why: str) -> None:
-    short = shortened(names, past.table.schema.columns)
-    skip = "skip" if past.shortest < 3 else None
-    draft.add(why, "time.change", columns=one_or_all(short), as_=measure, short_series=skip)
-
-
-def _add_calendar(draft: Draft, past: _Past) -> None:
+def _add_calendar(draft: Draft, past: Past) -> None:
     times = [Facts(past.train, n) for n in past.table.schema.names(role="time", kind="time")]
     if parts := inputs.calendar_parts(times, past.table.schema, years=1.9):
         why = f"Patterns follow the calendar, so the time gives its {' and '.join(parts)}."
@@ -178,7 +129,7 @@ def _add_series(draft: Draft, table: Table) -> None:
         draft.add(why, "encode.onehot", columns=one_or_all(few))
 
 
-def _add_window(draft: Draft, past: _Past, targets: list[str]) -> None:
+def _add_window(draft: Draft, past: Past, targets: list[str]) -> None:
     recent, seasons = min(max(past.length // 15, 2), 12), past.seasons()
     # The target lies one ahead, so a season before it lies `season - 1` back.
     lags = sorted({*range(recent), *(n - back for n in seasons.values() for back in (0, 1))})

@@ -30,14 +30,15 @@ class Sorting:
     def of(cls, source: Source, *, forecast: bool = False) -> "Sorting":
         sorting = cls(source, source.table)
         sorting._settle_targets(forecast)
+        if forecast:
+            sorting._leave_time_to_its_column()
         sorting._settle_inputs()
         return sorting
 
     def open_inputs(self, table: Table) -> list[Facts]:
-        """The inputs whose type the user has left open."""
-        names = table.schema.names(role="input")
-        stated = self.source.stated
-        return [Facts(table, name) for name in names if name not in stated]
+        """The inputs that the user has neither listed nor given a type."""
+        names = [] if "inputs" in self.source.options else table.schema.names(role="input")
+        return [Facts(table, name) for name in names if name not in self.source.stated]
 
     def set_aside(self, names: list[str], why: str) -> None:
         if names:
@@ -67,10 +68,17 @@ class Sorting:
             "A few whole numbers in the target, so classes: {}. For a quantity, write `number`.",
         )
 
+    def _leave_time_to_its_column(self) -> None:
+        schema = self.table.schema
+        self.set_aside(schema.names(role="input", kind="time"), "Further dates only ever grow")
+        if schema.names(role="time", kind="time"):
+            parts = [c.name for c in self.open_inputs(self.table) if c.is_calendar_part()]
+            self.set_aside(parts, "The time tells these already")
+
     def _settle_inputs(self) -> None:
         reasons: dict[Reason | None, list[str]] = {"identifier": list(self.source.unique)}
         codes = []
-        for column in self.open_inputs(self.table) if "inputs" not in self.source.options else ():
+        for column in self.open_inputs(self.table):
             reasons.setdefault(reason := column.why_aside(), []).append(column.name)
             if reason is None and column.is_named_as_code():
                 codes.append(column.name)

@@ -1,13 +1,13 @@
 """The spec for a table of independent rows: a network if it has a target, and else a map."""
 
+import numpy as np
+
 from nnflow.contract import TRAIN, DataError, Table, counted
 from nnflow.profile import evidence, inputs, networks
-from nnflow.profile.columns import SAMPLE, Facts, sample
+from nnflow.profile.columns import FEWEST, SAMPLE, Facts, sample
 from nnflow.profile.draft import Draft, one_or_all
 from nnflow.profile.sorting import Sorting, drop_old_predictions
 from nnflow.profile.source import Source, split_as_run
-
-FEWEST = 10  # rows with a target
 
 _CELLS = 4_000_000  # that are looked at to choose
 
@@ -34,7 +34,7 @@ def network_spec(source: Source) -> Draft:
     require_inputs(table)
     rows = int(table.rows_in(TRAIN).sum())
     train = inputs.expand_dates(draft, _training(table))
-    _log_targets(draft, train)
+    _log_targets(draft, table, train)
     numbers = len(inputs.inputs_of(train, "number"))
     code = networks.thermometer(len(table), numbers)
     vectors = inputs.inputs_of(train, "vector")
@@ -94,20 +94,21 @@ def _training(table: Table) -> Table:
     return table.take(rows[sample(len(rows), min(SAMPLE, max(_CELLS // len(table.schema), 500)))])
 
 
-def _log_targets(draft: Draft, train: Table) -> None:
+def _log_targets(draft: Draft, table: Table, train: Table) -> None:
     train = train.take(sample(len(train), 5000))
     known = [column for column in inputs.inputs_of(train) if len(column.known)]
-    if skewed := [
-        name
-        for name in train.schema.names(role="target")[:8]
-        if Facts(train, name).has_long_tail() and evidence.gains_from_log(train, name, known)
-    ]:
-        draft.add(
-            "The target has a long tail, and in the training rows its logarithm is easier to "
-            "learn. Predictions come back in its own units.",
-            "scale.log",
-            columns=one_or_all(skewed),
-        )
+    for name in train.schema.names(role="target", kind="number")[:4]:
+        target = Facts(train, name)
+        # A negative value in any row would stop the run.
+        if target.skew < 2 or Facts(table, name).known.min() < 0:
+            continue
+        offset = float(f"{np.quantile(target.known[target.known > 0], 0.01):.0e}")
+        if evidence.gains_from_log(train, name, offset, known):
+            why = (
+                "The target has a long tail, and in the training rows its logarithm is easier to "
+                "learn. Predictions come back in its own units."
+            )
+            draft.add(why, "scale.log", columns=name, offset=offset)
 
 
 def _encode_categories(draft: Draft, table: Table, **options: int) -> None:
