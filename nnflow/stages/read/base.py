@@ -136,7 +136,7 @@ class TableReader(Reader):
             ctx.warn(note)
         for name in sorted(cells.unnamed):
             if roles.get(name) == "meta":
-                ctx.warn(f'{cells.source}: a column has no name. It is the meta column "{name}".')
+                ctx.warn(f'{cells.source}: "{name}" has no usable name of its own, so it is meta.')
         if self.time and types.get(cells.find(self.time[0]) or "", "time") not in (
             "time",
             "number",

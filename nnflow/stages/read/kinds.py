@@ -51,7 +51,9 @@ class Reading:
         column = self.file.cells.columns[self.name]
         stored = column.type
         if pa.types.is_dictionary(stored):
-            column, stored = column.cast(stored.value_type), stored.value_type
+            # Arrow cannot decode the string views that Polars keeps its categories in.
+            stored = pa.string() if _is_text(stored.value_type) else stored.value_type
+            column = column.cast(pa.dictionary(column.type.index_type, stored)).cast(stored)
             wanted = wanted or (None if self.role in ("meta", "time") else "category")
         if pa.types.is_integer(stored) or pa.types.is_floating(stored):
             if (values := self._stored_numbers(column, wanted)) is not None:

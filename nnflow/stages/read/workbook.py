@@ -24,6 +24,8 @@ def load_workbook(path: Path, saved: Saved) -> Cells:
     import fastexcel  # only workbooks should pay for it
 
     try:
+        if not path.stat().st_size:
+            raise DataError(f"{path.name} is empty.")
         book = fastexcel.read_excel(path.read_bytes())
         return _load_sheet(book, _choose_sheet(book, path.name, saved), path.name, saved)
     except (OSError, fastexcel.FastExcelError) as error:

@@ -24,6 +24,15 @@ def test_the_types_of_training_hold(read):
         trained.again(pa.table({"k": [1, float("inf")]}))
 
 
+@pytest.mark.parametrize("text", [pa.large_string(), pa.string_view()])
+def test_the_text_types_of_other_libraries(read, text):
+    labels = pa.array(["oak", "elm"], text)
+    coded = pa.DictionaryArray.from_arrays(pa.array([0, 1], pa.uint32()), labels)
+    frame = pa.table({"a": labels, "b": coded})
+    expected = {"a": ["oak", "elm"] * 20, "b": ["oak", "elm"] * 20}
+    assert read("a,b\noak,elm\n").again(pa.concat_tables([frame] * 20)) == expected
+
+
 def test_codes_get_their_zeros_back(read):
     trained = read("zip,x\n02134,1\n10001,2\n")
     assert trained.again("zip,x\n2134,1\n")["zip"] == ["02134"]
@@ -86,3 +95,23 @@ def test_given_names_apply_to_new_files(read):
 def test_columns_that_had_names_are_not_taken_by_position(read):
     with pytest.raises(DataError, match="has no header"):
         read("a,b\n1,2\n").again("1,2\n")
+
+
+def test_a_model_predicts_the_same_whatever_the_order_of_columns(run, tmp_path):
+    stages = [{"use": "encode.onehot"}, {"use": "train.bpn", "hidden": [3], "epochs": 5}]
+    data = {
+        "id": ["01", "02", "03"],
+        "x": [0.5, 1, 2],
+        "tree": ["oak", "elm", "oak"],
+        "y": [1, 2, 4],
+    }
+    (tmp_path / "new.csv").write_text("Tree;X;ID\nOAK;0,5;007\n")
+    model = run(stages, data, target="y", ignore="id").model()
+    expected = model.predict(pa.table({"id": ["007"], "x": [0.5], "tree": ["oak"]})).to_pydict()
+    assert expected["id"] == ["007"]
+    assert model.predict(tmp_path / "new.csv").to_pydict() == expected
+
+    turned = run(stages, dict(reversed(data.items())), target="y", ignore="id").model()
+    assert turned.predict(tmp_path / "new.csv").to_pydict() == expected
+    with pytest.raises(DataError, match='"tree"'):
+        model.predict(pa.table({"x": [0.5]}))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nnflow.contract import NnflowError
 
-SEEDED = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+SEEDED = settings(max_examples=200)
 
 NAMES = ["size", "Body mass (g)", "größe", "a,b", "x;y", "it's", "名前", "rate %"]
 LABELS = ["oak", "New York", "Paris, TX", 'say "hi"', "a;b", "O'Hara", "two\nlines", "é|è", "x1"]
