@@ -103,14 +103,12 @@ class Tiling(Learner):
         return Table.of(dict(zip(names, columns, strict=True)), meta=names)
 
     def figures(self, state: State) -> Sequence[figures.Figure]:
-        networks = state["model"]["networks"]
-        depth = max(len(network["errors"]) for network in networks)
-        series = {
-            f"{n['target']}, network {i}": [*n["errors"], *[np.nan] * (depth - len(n["errors"]))]
-            for i, n in enumerate(networks, 1)
-        }
-        x = np.arange(1, depth + 1)
-        return [figures.Lines("Errors of each layer's master", x, series, "layer", "rows wrong")]
+        rows = [
+            (n["target"], str([len(layer) for layer in n["layers"]]), str(list(n["errors"])))
+            for n in state["model"]["networks"]
+        ]
+        header = ("target", "units in each layer", "errors of each layer's master")
+        return [figures.Listing("The networks that grew", header, rows)]
 
 
 def _with_networks(count: int) -> range:
