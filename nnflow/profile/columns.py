@@ -85,7 +85,9 @@ class Facts:
 
     @cached_property
     def whole(self) -> bool:
-        return self.kind == "number" and not ((self.few[:99] % 1).any() or (self.few % 1).any())
+        if self.kind != "number" or not len(self.known):
+            return False
+        return not ((self.few[:99] % 1).any() or (self.few % 1).any())
 
     @cached_property
     def skew(self) -> float:
@@ -96,6 +98,9 @@ class Facts:
         found = self.table.cells(self.name)
         return found if isinstance(found, Categories) else Categories.of(found)
 
+    def is_constant(self) -> bool:
+        return not len(self.known) or bool(self.known.min() == self.known.max())
+
     def ends_in(self, words: set[str]) -> bool:
         return bool(self.words) and self.words[-1] in words and not _AMOUNTS & set(self.words)
 
@@ -105,7 +110,7 @@ class Facts:
             return None
         known = self.known
         # One value with gaps is a tick box.
-        if not len(known) or (known.min() == known.max() and not self.has_gaps):
+        if not len(known) or (self.is_constant() and not self.has_gaps):
             return "constant"
         if self.kind == "category" and self._is_prose():
             return "text"

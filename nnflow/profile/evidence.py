@@ -6,17 +6,15 @@ from nnflow.contract import Floats, Table
 from nnflow.profile.columns import Facts, signed_log
 
 
-def responses(train: Table) -> tuple[Table, Floats]:
-    """The rows with a first target, and that as standardised columns, one for each common class."""
-    name = min(train.schema.names(role="target"))
-    train = train.take(~train.missing(name))
+def responses(train: Table, name: str) -> Floats:
+    """A target with no gaps as standardised columns: one, or one for each common class."""
     if train.schema[name].kind == "category":
         classes = train.categories(name)
         y = (classes.codes[:, None] == np.argsort(-classes.counts(), kind="stable")[:5]) * 1.0
     else:  # ranks, so that no outlier decides
         x = train.numbers(name).reshape(len(train), -1)[:, 0]
         y = np.sort(x).searchsorted(x)[:, None] * 1.0
-    return train, _standardised(y)
+    return _standardised(y)
 
 
 def acts_as_code(column: Facts, y: Floats) -> bool:

@@ -16,7 +16,7 @@ from nnflow.profile import inputs, networks
 from nnflow.profile.columns import Facts
 from nnflow.profile.draft import Draft, one_or_all, shortened, some
 from nnflow.profile.past import Past
-from nnflow.profile.sorting import Sorting, drop_old_predictions
+from nnflow.profile.sorting import Sorting, make_way, require_lessons
 from nnflow.profile.source import Source, split_as_run
 
 
@@ -24,9 +24,12 @@ def forecast_spec(source: Source) -> Draft:
     draft = Draft()
     table = _read(draft, source)
     targets = table.schema.names(role="target")
-    table = drop_old_predictions(draft, table, [f"{name}_next" for name in targets])
+    table = make_way(draft, table, [f"{name}_next" for name in targets])
     why = "The latest rows are the test and those before them validation: the future is unseen."
     past = Past(split_as_run(table, draft, why, "split.time", validation=0.15, test=0.15))
+    recent = min(max(past.length // 15, 2), 12)
+    lags = _lags(recent, past.seasons())
+    require_lessons(past.with_history(lags[-1] + 2))
     _add_leads(draft, past, targets)
     _add_calendar(draft, past)
     # Before the windows, so that there is less to scale and classes are vectors by then.
@@ -36,7 +39,7 @@ def forecast_spec(source: Source) -> Draft:
     if inputs.inputs_of(train, "category") or draft.uses("encode.calendar"):
         inputs.encode_categories(draft, train)
     _add_series(draft, table)
-    _add_window(draft, past, targets)
+    _add_window(draft, past, targets, recent, lags)
     draft.add("What is still unknown takes the mean of training.", "impute.mean")
     networks.add_forecaster(draft, len(past.train))
     networks.add_evaluators(draft, table, baseline="the last value")
@@ -129,12 +132,14 @@ def _add_series(draft: Draft, table: Table) -> None:
         draft.add(why, "encode.onehot", columns=one_or_all(few))
 
 
-def _add_window(draft: Draft, past: Past, targets: list[str]) -> None:
-    recent, seasons = min(max(past.length // 15, 2), 12), past.seasons()
+def _lags(recent: int, seasons: dict[str, int]) -> list[int]:
     # The target lies one ahead, so a season before it lies `season - 1` back.
-    lags = sorted({*range(recent), *(n - back for n in seasons.values() for back in (0, 1))})
+    return sorted({*range(recent), *(n - back for n in seasons.values() for back in (0, 1))})
+
+
+def _add_window(draft: Draft, past: Past, targets: list[str], recent: int, lags: list[int]) -> None:
     why = f"The network sees the last {recent} periods of {some(targets)}"
-    if far := [name for name, periods in seasons.items() if periods >= recent]:
+    if far := [name for name, periods in past.seasons().items() if periods >= recent]:
         why += f", and the same moment a {' and a '.join(far)} before"
     draft.add(
         f"{why}.",

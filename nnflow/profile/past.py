@@ -32,6 +32,10 @@ class Past:
                 "past.\nCheck --time and --series, or leave them out to treat the rows as a table."
             )
 
+    def with_history(self, periods: int) -> Table:
+        """The training rows whose series has run for so long."""
+        return self.table.take(self._rows[self._age >= periods])
+
     def wanders(self, name: str, step: float) -> bool:
         """Whether a column trends, or its steps are under this share of its spread."""
         levels, steps = self._moves(name)

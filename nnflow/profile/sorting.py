@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from nnflow.contract import DataError, SpecError, Table, predicted, probability
-from nnflow.profile.columns import Facts, Reason
+from nnflow.contract import DataError, SpecError, Table, counted, predicted, probability
+from nnflow.profile.columns import FEWEST, Facts, Reason
 from nnflow.profile.draft import LONG, Draft, one_or_all, shortened, some
 from nnflow.profile.source import Source
 
@@ -90,12 +90,23 @@ class Sorting:
         self.as_categories(codes, "Codes and not amounts, as 12 is not twice 6: {}.")
 
 
-def drop_old_predictions(draft: Draft, table: Table, targets: list[str]) -> Table:
-    made = [of(target) for target in targets for of in (predicted, probability)]
-    if old := [name for name in made if name in table]:
-        why = "Predictions from an earlier model make way for the new ones."
+def make_way(draft: Draft, table: Table, targets: list[str]) -> Table:
+    """Drop columns under the names that forecast targets and predictions will get."""
+    made = [name for target in targets for name in (target, predicted(target), probability(target))]
+    if old := [name for name in made if name in table and table.schema[name].role != "target"]:
+        why = "The stages below write these names anew, and the old values would be a leak."
         draft.add(why, "select.columns", drop=one_or_all(old))
     return table.without(old)
+
+
+def require_lessons(train: Table) -> None:
+    for name in train.schema.names(role="target"):
+        target = Facts(train, name)
+        if target.kind != "vector" and (len(target.known) < FEWEST * 0.7 or target.is_constant()):
+            raise DataError(
+                f'The target "{name}" has {counted(len(target.counts), "value")} in '
+                f"{counted(len(target.known), 'training row')}, which is too little to learn from."
+            )
 
 
 def _check_target(target: Facts) -> None:
@@ -104,7 +115,7 @@ def _check_target(target: Facts) -> None:
         raise SpecError(f"{subject} is of kind {target.kind}.\nChoose a number or a category.")
     if target.kind == "vector":
         return
-    if not len(target.known) or target.known.min() == target.known.max():
+    if target.is_constant():
         raise DataError(f"{subject} has {'one' if len(target.known) else 'no'} value to learn.")
     if target.kind == "category" and len(target.counts) > max(20, len(target.known) / 2):
         raise DataError(

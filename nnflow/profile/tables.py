@@ -6,7 +6,7 @@ from nnflow.contract import TRAIN, DataError, Table, counted
 from nnflow.profile import evidence, inputs, networks
 from nnflow.profile.columns import FEWEST, SAMPLE, Facts, sample
 from nnflow.profile.draft import Draft, one_or_all
-from nnflow.profile.sorting import Sorting, drop_old_predictions
+from nnflow.profile.sorting import Sorting, make_way, require_lessons
 from nnflow.profile.source import Source, split_as_run
 
 _CELLS = 4_000_000  # that are looked at to choose
@@ -22,15 +22,17 @@ def network_spec(source: Source) -> Draft:
         why += " Related rows stay on one side."
     shares = {"validation": 0 if folds else 0.05, "test": 0.2, "group": one_or_all(group)}
     sorting.table = split_as_run(sorting.table, split, why, "split.random", **shares)
+    require_lessons(sorting.table.take(sorting.table.rows_in(TRAIN)))
 
-    labelled, y = evidence.responses(_training(sorting.table))
+    labelled = _training(sorting.table, min(targets))
+    y = evidence.responses(labelled, min(targets))
     sorting.as_categories(
         [c.name for c in sorting.open_inputs(labelled) if evidence.acts_as_code(c, y)],
         "In the training rows, neighbouring values are no more alike than any, so codes: {}.",
     )
     sorting.write(draft)
     draft.stages += split.stages
-    table = drop_old_predictions(draft, sorting.table, targets)
+    table = make_way(draft, sorting.table, targets)
     require_inputs(table)
     rows = int(table.rows_in(TRAIN).sum())
     train = inputs.expand_dates(draft, _training(table))
@@ -88,9 +90,9 @@ def require_inputs(table: Table) -> None:
         )
 
 
-def _training(table: Table) -> Table:
-    """As many of the training rows as it takes to choose."""
-    rows = table.rows_in(TRAIN).nonzero()[0]
+def _training(table: Table, known: str | None = None) -> Table:
+    """As many of the training rows as it takes to choose; only those with a `known` column."""
+    rows = np.flatnonzero(table.rows_in(TRAIN) & (~table.missing(known) if known else True))
     return table.take(rows[sample(len(rows), min(SAMPLE, max(_CELLS // len(table.schema), 500)))])
 
 
