@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nnflow.engine.runs import run as run
     from nnflow.engine.sweeps import Sweep as Sweep
     from nnflow.engine.sweeps import sweep as sweep
+    from nnflow.report.page import write_report as write_report
     from nnflow.profile.start import init as init
 
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "run": "engine.runs",
     "Sweep": "engine.sweeps",
     "sweep": "engine.sweeps",
+    "write_report": "report.page",
 }
 
 

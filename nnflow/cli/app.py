@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import nnflow
-from nnflow.cli import drawing, past, reference, results, running, starting, upkeep
+from nnflow.cli import drawing, past, reference, reporting, results, running, starting, upkeep
 from nnflow.cli.terminal import say, tell
 
 # Plain help and errors: Rich would read a user's brackets as markup, and is slow to import.
@@ -30,6 +30,7 @@ for command in (
     results.predict,
     results.export,
     running.sweep,
+    reporting.report,
     drawing.graph,
     past.runs,
     past.diff,
