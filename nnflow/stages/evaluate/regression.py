@@ -139,6 +139,9 @@ def _over_time(table: Table, target: str, split: str, rows: Ints) -> Iterator[fi
     if not time and baseline(target) not in table:
         return
     times = table.times(time[0]) if time else np.arange(1, len(table) + 1)
+    axis = time[0] if time else "row"
+    if baseline(target) in table:  # a row holds the value of a later time
+        axis += ", when the forecast was made"
     keys = [table.categories(name) for name in series]
     lines = {"actual": actual(target), "predicted": predicted(target)}
     for _ in range(_MOST_SERIES):
@@ -153,6 +156,6 @@ def _over_time(table: Table, target: str, split: str, rows: Ints) -> Iterator[fi
             ", ".join([f"Over time: {target}", *names, f"{split} rows"]),
             times[own],
             {label: table.numbers(name, copy=False)[own] for label, name in lines.items()},
-            time[0] if time else "row",
+            axis,
             target,
         )
