@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -60,21 +60,26 @@ class _OneBlasThread:
             self.holders += 1
             if self.holders == 1:
                 self.counts = [library.get_num_threads() for library in self._loaded()]
-                for library in self.libraries:
-                    library.set_num_threads(1)
                 self.setting = os.environ.get(self.VARIABLE)
                 os.environ[self.VARIABLE] = "1"
+            self._set(1)  # by every holder, as some builds keep a count for each thread
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
-                for library in self._loaded():
-                    library.set_num_threads(max(self.counts, default=1))
+                self._set(max(self.counts, default=1))
                 if self.setting is None:
                     os.environ.pop(self.VARIABLE, None)
                 else:
                     os.environ[self.VARIABLE] = self.setting
+
+    def _set(self, count: int) -> None:
+        # threadpoolctl silently ignores every thread but the first that set a limit.
+        OpenBLASController.clear_controlling_thread(force=True)
+        for library in self._loaded():
+            library.set_num_threads(count)
+        OpenBLASController.clear_controlling_thread()
 
     def _loaded(self) -> list[Any]:
         # Searching takes milliseconds, and only an import can bring a new library.
