@@ -82,6 +82,7 @@ def finished(step: Step, own: Result, store: Store, *, force: bool) -> Result:
         names = zip((actual(target), baseline(target)), way.truths.values(), strict=False)
         for name, source in names:
             truth = _padded(origin.select([source]), len(table)).renamed({source: name})
+            truth = truth.with_role([name], "target")
             truth = undone(truth, name, _stored(way.truth_hops, len(table), store))
             table = table.beside(truth.select([name]).with_role([name], "engine"))
     return store.save(key, table, None, (), earlier)

@@ -62,6 +62,13 @@ class Replay:
     def where(self) -> str:
         return f'stage "{self.id}" ({self.entry.use})'
 
+    def before(self, tables: Mapping[str, Table]) -> Table:
+        table = tables[self.inputs[0]]
+        if not self.blanks:
+            return table
+        blanks = Table.of({column.name: _blank(column, len(table)) for column in self.blanks})
+        return table.beside(blanks.described_by(self.blanks))
+
     @cached_property
     def narrowed(self) -> Stage:
         """The stage, on just the columns that it takes."""
@@ -172,13 +179,11 @@ class Model:
         with explained(replay.where, replay.entry):
             table = inputs[0]
             if replay.takes is not None:
-                if replay.blanks:
-                    blanks = Table.of({c.name: _blank(c, len(table)) for c in replay.blanks})
-                    inputs[0] = blanks.described_by(replay.blanks).beside(table)
+                inputs[0] = table if replay.stage.columnwise else replay.before(tables)
                 table = applied(replay.narrowed, inputs, replay.state, ctx)
             for target, hops in replay.undo.items():
                 steps = [(self.replays[name], own) for name, own in hops]
-                undos = [Undo(r.stage, r.state, tables[r.inputs[0]], own) for r, own in steps]
+                undos = [Undo(r.stage, r.state, r.before(tables), own) for r, own in steps]
                 table = with_target_undone(table, target, undos)
             table = stamped(table, replay.gives)
             for name in replay.gives.sources:

@@ -70,7 +70,7 @@ class _Needs:
     store: Store
     steps: set[Step] = field(default_factory=set)
     columns: defaultdict[Step, set[str]] = field(default_factory=lambda: defaultdict(set))
-    undone: set[Step] = field(default_factory=set)
+    undone: dict[Step, set[str]] = field(default_factory=dict)  # the targets that each inverts
 
     def replay(self, step: Step) -> Replay | None:
         """Ask of a step's inputs what it needs. None if it can be left out, and its plugin too."""
@@ -89,11 +89,12 @@ class _Needs:
 
         sources = {name: source for name, source in step.written.items() if name in made}
         taken = self._taken(step, made) if works else set()
-        # A stage that also works on a target for training gets a blank one.
+        # A stage that worked on a target in training, or inverts one, gets it blank.
         essential = passed.union(*(source.columns for source in sources.values()))
-        spare = taken - essential
-        blanks = [c for c in step.before if c.role == "target" and c.name in spare]
-        above |= taken - {column.name for column in blanks}
+        spare = set(step.before.names(role="target")) & taken - essential
+        above |= taken - spare
+        spare |= self.undone.get(step, set())
+        spare -= above
         taken |= passed if marks else set()
         return Replay(
             step.node.id,
@@ -103,7 +104,7 @@ class _Needs:
             tuple(parent.node.id for parent in inputs),
             Schema([column for column in step.schema if column.name in wanted], sources),
             tuple(name for name in step.before.columns if name in taken) if works else None,
-            tuple(blanks),
+            tuple(column for column in step.before if column.name in spare),
             self._undo(step) if made else {},
         )
 
@@ -128,7 +129,7 @@ class _Needs:
             own = set() if earlier.stage.row_use == "past" else {name}
             sources = {*earlier.written[name].columns, *_keys(earlier), *_clock(earlier)}
             self.columns[earlier.parents[0]] |= sources - own
-            self.undone.add(earlier)
+            self.undone.setdefault(earlier, set()).add(name)
         return {t: [(hop.step.node.id, hop.name) for hop in hops] for t, hops in ways.items()}
 
 

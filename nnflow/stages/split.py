@@ -141,11 +141,11 @@ class Time(_ByShares):
                 split[self._since(table, cut, part)] = part
         if not _is_share(self.validation) and not (split == VALIDATION).any():
             raise DataError("`validation` must start before `test`.")
-        shares = [float(cut) if _is_share(cut) else 0 for cut in (self.validation, self.test)]
-        if shares[1] and not _is_share(self.validation):
-            split[self.places(table, ctx) > 1 - shares[1]] = TEST
+        validation, test = (float(c) if _is_share(c) else 0 for c in (self.validation, self.test))
+        if test and not _is_share(self.validation):
+            split[self.places(table, ctx) > 1 - test] = TEST
             return split
-        return self.cut(table.with_split(split), shares[0], shares[1], ctx)
+        return self.cut(table.with_split(split), validation, test, ctx)
 
     def _since(self, table: Table, cut: float | str, part: int) -> Mask:
         name = table.schema.names(role="time")[0]
