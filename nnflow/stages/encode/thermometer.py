@@ -47,9 +47,9 @@ class Thermometer(UnitEncoder):
         if len(edges) == 1:
             edges = np.append(edges, edges + max(abs(edges[0]), 1))
         learned = {"edges": edges, "labels": [f">{edge}" for edge in steps.spelled(edges[:-1])]}
-        if train.schema[name].role != "target":
-            return learned
-        return learned | {"values": edges if self.soft else self._typical(x, edges)}
+        # An input is decoded only to be shown, and for that the middles of its steps will do.
+        decoded = x if train.schema[name].role == "target" else x[:0]
+        return learned | {"values": edges if self.soft else self._typical(decoded, edges)}
 
     def _typical(self, x: Floats, edges: Floats) -> Floats:
         """What each count of lit units stands for: its training mean, or its step's middle."""
