@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from nnflow.contract.context import Context, State
-from nnflow.contract.errors import NnflowError
+from nnflow.contract.errors import NnflowError, SpecError
 from nnflow.contract.schema import Column, Kind, Schema, Source
 from nnflow.contract.selector import Selector
 from nnflow.contract.stage import Stage
@@ -45,7 +45,13 @@ class ColumnStage(Stage):
         yield Column(column.name, kind, column.role, code), Source((column.name,))
 
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:
-        return self.learn(self.read(train, name)) if hasattr(self, "learn") else {}
+        learned = self.learn(self.read(train, name)) if hasattr(self, "learn") else {}
+        if not isinstance(learned, Mapping):
+            raise SpecError(
+                f"`learn` returned {type(learned).__name__}, and must return a dict of the "
+                'keywords that `forward` takes, such as {"mean": ...}.'
+            )
+        return learned
 
     def apply_column(
         self, table: Table, name: str, learned: State, ctx: Context

@@ -31,10 +31,23 @@ class Fold(NamedTuple):
     in_time: bool  # whether some stage looks along time
 
 
+class _Seed:
+    """Notes when the seed is read, since the result then depends on it."""
+
+    def __get__(self, ctx: "Context | None", owner: type) -> int:
+        if ctx is None:
+            return 0  # the default
+        vars(ctx)["drew"] = True
+        return vars(ctx)["seed"]
+
+    def __set__(self, ctx: "Context", seed: int) -> None:
+        vars(ctx)["seed"] = seed
+
+
 @dataclass
 class Context:
     use: str = ""
-    seed: int = 0
+    seed: _Seed = _Seed()  # noqa: RUF009
     planned: Schema = field(default_factory=Schema)  # what this stage's `plan` returned
     predicting: bool = False  # new data is being replayed, so nothing is learned or scored
     validation: Table | None = None  # during `fit`, if the stage `needs` it and there are such rows
@@ -45,12 +58,12 @@ class Context:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """The stage's own stream. Taking it puts the seed in the stage's cache key."""
+        """The stage's own stream. Taking it, or `seed`, puts the seed in the cache key."""
         return np.random.default_rng([self.seed, zlib.crc32(self.use.encode())])
 
     @property
     def drew(self) -> bool:
-        return "rng" in vars(self)
+        return "drew" in vars(self)
 
     def warn(self, message: str) -> None:
         """Tell the user something. It is stored with the result, so a cached run repeats it."""

@@ -102,6 +102,13 @@ class Stage(BaseModel):
         """The files, folders and globs that it reads. Add any that no option names."""
         return options.found(self, Path)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # pydantic allows `self._mean = ...`, which a cached or exported stage would have lost.
+        raise SpecError(
+            f"A stage cannot set `self.{name}`.\nReturn what it learns from `fit` or `learn`, and "
+            "use `functools.cached_property` for what follows from its options."
+        )
+
     # The engine calls what follows; stages rarely change it.
 
     @classmethod

@@ -16,6 +16,7 @@ from nnflow.contract import SpecError, Stage, hooks, suggest
 from nnflow.registry import fingerprint
 from nnflow.registry.fingerprint import Fingerprint
 from nnflow.registry.local import Bundle
+from nnflow.registry.vetting import vet
 
 
 class Plugin(NamedTuple):
@@ -138,11 +139,7 @@ def _entry(use: str, claim: _Claim) -> Entry:
         if isinstance(target, str):
             path, _, name = target.partition(":")
             target = resolve_name(f"{bundle.qualified(path) if bundle else path}:{name}")
-        if not (isinstance(target, type) and issubclass(target, Stage)):
-            raise SpecError(f'Its "{use}" is not a subclass of nnflow.Stage.')
-        if missing := getattr(target, "__abstractmethods__", None):
-            raise SpecError(f'Its "{use}" must define {", ".join(sorted(missing))}.')
-        target.model_rebuild()
+        target = vet(target)
     if plugin == BUILT_IN:
         return Entry(use, target, plugin, None)
     if bundle:
