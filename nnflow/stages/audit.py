@@ -17,6 +17,7 @@ from nnflow.contract import (
     Categories,
     Column,
     Context,
+    DataError,
     Mask,
     OneHot,
     RowUse,
@@ -77,6 +78,8 @@ class Exemplars(ConflictStage):
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
         real = table.take(~(table.skipped | table.invented) & (table.split <= TEST))
+        if not (real.split == TRAIN).any():
+            raise DataError("There is no training row left to audit.")
         findings = [
             *(Finding("rows", split, rows.sum()) for split, rows in _splits(real)),
             *self._samples(real, ctx),

@@ -86,6 +86,8 @@ class Null(Stage):
         for name in table.schema.names(role="input", kind="image"):
             table = table.with_column(name, table.images(name).stacked())
         train = table.take(table.rows_in(TRAIN))
+        if not len(train):
+            raise DataError("There is no training row left to learn from.")
         space = _Space(train, inputs)
         wanted = max(round(self.ratio * len(train)), 1)
         limits.CELLS.check(wanted * space.width, "The null patterns", "Lower `ratio`.")
