@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import HEADER, Row, race
+from measure import Row, race, scaled
 from numpy.typing import NDArray
 from PIL import Image
 
 import nnflow
 from nnflow.numerics.images import frequencies
 
-COUNT, SIDE, TILE, KEEP = 500, 1000, 50, 100
+COUNT, SIDE, TILE, KEEP = scaled(500), 1000, 50, 100
 
 # Run in a process of its own, since a peak never falls. getrusage would count this one's too.
 PEAK = """
@@ -83,7 +83,3 @@ def rows() -> Iterator[Row]:
             job = f"{COUNT} JPEGs of {SIDE}x{SIDE}, {title}"
             yield Row(job, "Pillow + NumPy loop", *times, 2, quality, equal=gap < 0.01)
             shutil.rmtree(scratch)
-
-
-if __name__ == "__main__":
-    print(HEADER, *rows(), sep="\n")

@@ -7,7 +7,7 @@ from configparser import ConfigParser
 from pathlib import Path
 
 import numpy as np
-from measure import HEADER, Row, race
+from measure import Row, race
 
 from nnflow.contract import Categories, Context, Learner, State, Table
 from nnflow.stages.train.neat import Neat
@@ -158,7 +158,3 @@ def elman() -> Row:
     a, b = ours(), theirs()
     work, quality = "Elman 4-16-1, 4,096 series of 16", f"loss {a:.4f} and {b:.4f}"
     return Row(work, "JAX (jit, scan)", *race(ours, theirs), TARGET, quality, a <= b + 0.002)
-
-
-if __name__ == "__main__":
-    print(HEADER, *rows(), sep="\n")

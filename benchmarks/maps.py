@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from functools import partial
 
 import numpy as np
-from measure import HEADER, Row, race
+from measure import Row, race, scaled
 
 from nnflow.numerics.grid import Array, Grid
 from nnflow.numerics.som.batch import train_batch
@@ -16,13 +16,13 @@ from nnflow.numerics.threads import one_blas_thread
 
 GRID = Grid(25, 15)
 EPOCHS = 10
-STEPS = 32_000
+STEPS = scaled(32_000)
 TARGET = 3
 
 
 def rows() -> Iterator[Row]:
     for count, inputs in ((4_000, 50), (16_000, 300)):
-        x = clusters(count, inputs)
+        x = clusters(scaled(count), inputs)
         yield batch(x)
         yield online(x)
 
@@ -102,7 +102,3 @@ def compare(mode: str, peer: str, x: Array, *sides: Callable[[], Array]) -> Row:
 def errors(x: Array, weights: Array) -> tuple[float, float]:
     found = winners(x, weights.reshape(GRID.units, -1))
     return found.distance.mean(), 1 - GRID.adjacent(found.first, found.second).mean()
-
-
-if __name__ == "__main__":
-    print(HEADER, *rows(), sep="\n")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import HEADER, Row, race
+from measure import Row, race
 from sklearn import impute, metrics, preprocessing
 
 from nnflow.contract import Categories, Context, Stage, Table, Vector, actual
@@ -126,9 +126,3 @@ def rows() -> Iterator[Row]:
     yield from categories(3_000_000, 50_000)
     yield from evaluators(30_000)
     yield from evaluators(330_000)
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    for row in rows():
-        print(row, flush=True)

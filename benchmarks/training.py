@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from measure import DATA, HEADER, Row, race
+from measure import DATA, Row, race, scaled
 
 from nnflow.contract import Block, Categories, Context, Examples, OneHot, Table
 from nnflow.numerics.threads import one_blas_thread
@@ -176,9 +176,9 @@ def compared(
 def rows() -> Iterator[Row]:
     census = adult()
     for work, task, hidden, batch, epochs, target in (
-        ("20-32-3", generated(20), 32, 32, 20, 2),
-        ("Adult 108-64-2", census, 64, 32, 10, 2),
-        ("Fashion-MNIST 784-256-10", fashion(), 256, 128, 10, 1.5),
+        ("20-32-3", generated(20), 32, 32, scaled(20), 2),
+        ("Adult 108-64-2", census, 64, 32, scaled(10), 2),
+        ("Fashion-MNIST 784-256-10", fashion(), 256, 128, scaled(10), 1.5),
     ):
         own = ours(task, hidden=[hidden], batch=batch, epochs=epochs, rate=0.001)
         other = jax_adam(task, hidden, batch, epochs)
@@ -187,9 +187,3 @@ def rows() -> Iterator[Row]:
     for work, task, hidden in ("21-16-3", generated(21), 16), ("Adult 108-64-2", census, 64):
         own = ours(task, hidden=[hidden], batch=1, epochs=10, rate=0.1, momentum=0, **online)
         yield compared(f"{work}, online", "FANN", 3, task, own, fann_online(task, hidden, 10))
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    for row in rows():
-        print(row, flush=True)
