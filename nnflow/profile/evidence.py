@@ -6,15 +6,19 @@ from nnflow.contract import Floats, Table
 from nnflow.profile.columns import Facts, signed_log
 
 
-def responses(train: Table, name: str) -> Floats:
-    """A target with no gaps as standardised columns: one, or one for each common class."""
+def responses(train: Table) -> Floats:
+    """The targets as standardised columns: one for a number, and one for each common class."""
+    return np.hstack([_response(train, n) for n in sorted(train.schema.names(role="target"))[:8]])
+
+
+def _response(train: Table, name: str) -> Floats:
     if train.schema[name].kind == "category":
         classes = train.categories(name)
         y = (classes.codes[:, None] == np.argsort(-classes.counts(), kind="stable")[:5]) * 1.0
     else:  # ranks, so that no outlier decides
         x = train.numbers(name).reshape(len(train), -1)[:, 0]
         y = np.sort(x).searchsorted(x)[:, None] * 1.0
-    return _standardised(y)
+    return _standardised(y) * ~train.missing(name)[:, None]
 
 
 def acts_as_code(column: Facts, y: Floats) -> bool:
@@ -30,6 +34,24 @@ def acts_as_code(column: Facts, y: Floats) -> bool:
     overall = (counts[:, None] * (means - y.mean(0)) ** 2).mean()
     between = (np.diff(means, axis=0) ** 2 / (1 / counts[1:] + 1 / counts[:-1])[:, None]).mean()
     return bool(overall > 5 and between > 0.7 * overall)
+
+
+def relation(column: Facts, y: Floats) -> float:
+    """How much `y` differs between the tenths of a number's rows; chance gives about 1."""
+    x = np.nan_to_num(column.table.numbers(column.name), nan=-np.inf)
+    edges = np.sort(x)[np.arange(10) * len(x) // 10]
+    tenths = edges.searchsorted(x)
+    counts = np.bincount(tenths)
+    used = counts > 0
+    spreads = [(np.bincount(tenths, own)[used] ** 2 / counts[used]).sum() for own in y.T]
+    return float(max(spreads) / max(used.sum() - 1, 1))
+
+
+def telling(columns: list[Facts], y: Floats) -> list[str]:
+    """The numbers that bear on `y` by more than chance would among so many, strongest first."""
+    found = {column.name: relation(column, y) for column in columns}
+    bar = 2 + np.log(len(columns)) / 4.5
+    return sorted((name for name in found if found[name] > bar), key=lambda n: (-found[n], n))
 
 
 def gains_from_log(train: Table, target: str, offset: float, inputs: list[Facts]) -> bool:

@@ -13,6 +13,8 @@ NUMBERS = {"kind": "number"}
 
 _DAY = np.timedelta64(1, "D")
 _UNITS = 1000  # the most that one category gets
+_ROW = 600  # thermometer units in one row
+_CELLS = 200_000_000  # and in the whole table
 
 
 def inputs_of(table: Table, kind: str | None = None) -> list[Facts]:
@@ -85,19 +87,26 @@ def tame_tails(draft: Draft, train: Table) -> None:
         draft.add(why, "scale.log", columns=NUMBERS)
 
 
-def add_thermometers(draft: Draft, train: Table, levels: int, **options: Any) -> None:
-    taken = [n for n in train.schema.names(role="input") if f"{n}_thermometer" in train]
-    draft.add(
+def add_thermometers(draft: Draft, train: Table, rows: int, telling: list[str] | None) -> None:
+    """For all numbers, or for the `telling` ones if these are few or there is no room for all."""
+    names = train.schema.names(role="input", kind="number")
+    taken = [name for name in names if f"{name}_thermometer" in train]
+    columns: Any = {"except": taken} if taken else None
+    why = (
         "Beside each number, units that fill one after another let the network bend wherever the "
-        "data does, as a tree would.",
-        "encode.thermometer",
-        columns={"except": taken} if taken else None,
-        levels=levels,
-        spacing="mixed",
-        soft=True,
-        **options,
-        keep=True,
+        "data does, as a tree would. Their small range favours smooth curves."
     )
+    if telling is not None and (len(telling) <= len(names) / 2 or _levels(rows, len(names)) < 8):
+        best = set(telling[:LONG]) - set(taken)
+        names = columns = [name for name in names if name in best]
+        why += " Only the numbers that tell most in the training rows get them."
+    if names and (levels := _levels(rows, len(names))) >= 4:
+        shape = {"levels": levels, "spacing": "mixed", "soft": True, "low": -0.2, "high": 0.2}
+        draft.add(why, "encode.thermometer", columns=columns, **shape, keep=True)
+
+
+def _levels(rows: int, numbers: int) -> int:
+    return min(24, _ROW // numbers, _CELLS // (rows * numbers))
 
 
 def standardise(draft: Draft, columns: Any = None) -> None:

@@ -1,4 +1,4 @@
-"""How large a network, and how wide a code, a table can pay for."""
+"""The trainer that suits the data, and its evaluator."""
 
 from typing import Any
 
@@ -7,29 +7,22 @@ from nnflow.profile.draft import Draft
 
 LARGE = 100_000  # rows, from which one set of validation rows is steady enough to stop on
 
-_CELLS = 200_000_000  # of thermometer code in memory
-_UNITS = 600  # of thermometer code in a row
+
+def validation(rows: int) -> float:
+    """The share of rows that the network needs to stop on."""
+    return 0.05 if rows >= LARGE else 0
 
 
-def thermometer(rows: int, numbers: int) -> dict[str, Any] | None:
-    """The options of the code, or None if there is no room for it."""
-    levels = min(24, _UNITS // max(numbers, 1), _CELLS // max(rows * numbers, 1))
-    return {"levels": levels, "low": -0.3, "high": 0.3} if numbers and levels >= 4 else None
-
-
-def add_network(draft: Draft, rows: int, width: int, *, folds: bool) -> None:
-    ensemble = 8 if folds else 2
-    why = f"The mean of {ensemble} networks is steadier than any one. Each stops learning "
-    why += "on its own share of the training rows." if folds else "on the validation rows."
-    draft.add(
-        why,
-        "train.bpn",
-        id="net",
-        hidden=[128, 64],
-        ensemble=ensemble,
-        stop_on="folds" if folds else None,
-        dropout=0.15,
-    )
+def add_network(draft: Draft, rows: int, *, noisy: bool = False) -> None:
+    """For a table of so many rows; `noisy` if nearly all of its inputs seem to tell nothing."""
+    why = ["The mean of 8 networks is steadier than one. Each stops on its own share of the rows."]
+    options: dict[str, Any] = {"ensemble": 8, "stop_on": "folds", "dropout": 0.15}
+    if rows >= LARGE:
+        why = ["With this many rows, two networks and few epochs do, while the rate falls to 0."]
+        options = {"ensemble": 2, "epochs": max(4, 6_000_000 // rows), "final_rate": 0}
+    why.append("Sparsity lets the inputs that tell nothing fade out.")
+    options |= {"sparsity": 0.1 if noisy else 0.02, "rate": 0.004, "weight_decay": 0}
+    draft.add(why, "train.bpn", id="net", hidden=[128, 64], **options)
 
 
 def add_forecaster(draft: Draft, rows: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from nnflow.profile import networks
 from nnflow.profile.draft import Draft
-from nnflow.profile.source import Source, split_as_run
+from nnflow.profile.source import Source
 from nnflow.profile.tables import require_rows
 
 _SMALL = 32 * 32 * 3  # numbers in a picture that a network can take as it is
@@ -29,24 +29,24 @@ def picture_spec(source: Source) -> Draft:
     if targets and table.split.max() < 2:
         why = "A fifth of the pictures is kept for an honest score. If several show one object, "
         why += "`group` must keep them together."
-        split_as_run(table, draft, why, "split.random", validation=0, test=0.2)
+        draft.add(why, "split.random", validation=networks.validation(len(table)), test=0.2)
     images = table.images("image")
     width = math.prod(images.shape) if images.pixels is not None else math.inf
     if width <= _SMALL:
         why = "The pictures are small enough to learn from their pixels, put between 0 and 1."
         draft.add(why, "scale.divide", by=255)
     else:
-        width = _summarise(draft, len(table), "split" if draft.uses("split.random") else "read")
+        _summarise(draft, len(table), "split" if draft.uses("split.random") else "read")
     if targets:
-        networks.add_network(draft, len(table), int(width), folds=True)
+        networks.add_network(draft, len(table))
         networks.add_evaluators(draft, table)
     else:
         networks.add_map(draft, len(table))
     return draft
 
 
-def _summarise(draft: Draft, rows: int, above: str) -> int:
-    """Add two short descriptions of a large picture, and give their width."""
+def _summarise(draft: Draft, rows: int, above: str) -> None:
+    """Add two short descriptions of a large picture."""
     side = 8 if rows < 2000 else 16
     why = "There are far more pixels than pictures. The means of tiles keep where things are."
     draft.add(why, "image.tile", id="tiles", grid=side)
@@ -54,4 +54,3 @@ def _summarise(draft: Draft, rows: int, above: str) -> int:
     draft.add(why, "image.fft", id="spectrum", from_=above, keep=side * side, as_="log")
     draft.add("The network gets both.", "join.columns", from_=["tiles", "spectrum"])
     draft.add("On one scale, neither outweighs the other.", "scale.standard")
-    return 2 * side * side

@@ -10,50 +10,54 @@ from nnflow.profile.sorting import Sorting, make_way, require_lessons
 from nnflow.profile.source import Source, split_as_run
 
 _CELLS = 4_000_000  # that are looked at to choose
+_MANY = 12  # numbers, among which some are likely to be noise
 
 
 def network_spec(source: Source) -> Draft:
-    sorting, split, draft = Sorting.of(source), Draft(), Draft()
-    targets = sorting.table.schema.names(role="target")
-    require_rows(sorting.table, targets)
-    folds = len(sorting.table) < networks.LARGE
-    why = "A fifth of the rows is kept out of every choice, for an honest score."
-    if group := sorting.groups[:1]:
-        why += " Related rows stay on one side."
-    shares = {"validation": 0 if folds else 0.05, "test": 0.2, "group": one_or_all(group)}
-    sorting.table = split_as_run(sorting.table, split, why, "split.random", **shares)
-    require_lessons(sorting.table.take(sorting.table.rows_in(TRAIN)))
-
-    labelled = _training(sorting.table, min(targets))
-    y = evidence.responses(labelled, min(targets))
-    sorting.as_categories(
-        [c.name for c in sorting.open_inputs(labelled) if evidence.acts_as_code(c, y)],
-        "In the training rows, neighbouring values are no more alike than any, so codes: {}.",
-    )
-    sorting.write(draft)
-    draft.stages += split.stages
-    table = make_way(draft, sorting.table, targets)
+    draft = Draft()
+    table = _read_and_split(draft, Sorting.of(source))
+    table = make_way(draft, table, table.schema.names(role="target"))
     require_inputs(table)
-    rows = int(table.rows_in(TRAIN).sum())
     train = inputs.expand_dates(draft, _training(table))
     _log_targets(draft, table, train)
-    numbers = len(inputs.inputs_of(train, "number"))
-    code = networks.thermometer(len(table), numbers)
-    vectors = inputs.inputs_of(train, "vector")
+    numbers, vectors = inputs.inputs_of(train, "number"), inputs.inputs_of(train, "vector")
+    telling = None
+    if len(numbers) >= _MANY:
+        telling = evidence.telling(numbers, evidence.responses(train))
     if numbers or vectors:
         inputs.fill_gaps(draft, train)
     if vectors:
         inputs.standardise(draft, {"kind": "vector"})
-    if code:
-        inputs.add_thermometers(draft, train, **code)
     if numbers:
+        inputs.add_thermometers(draft, train, len(table), telling)
         inputs.tame_tails(draft, train)
         inputs.standardise(draft, inputs.NUMBERS)
     _encode_categories(draft, table)
-    width = len(train.schema.names(role="input")) + numbers * (code["levels"] if code else 0)
-    networks.add_network(draft, rows, width, folds=folds)
+    noisy = telling is not None and 0 < len(telling) < len(numbers) / 10
+    networks.add_network(draft, len(table), noisy=noisy)
     networks.add_evaluators(draft, table)
     return draft
+
+
+def _read_and_split(draft: Draft, sorting: Sorting) -> Table:
+    """The split is made first and written second, as training rows decide some of the types."""
+    split, table = Draft(), sorting.table
+    require_rows(table, table.schema.names(role="target"))
+    why = "A fifth of the rows is kept out of every choice, for an honest score."
+    if group := one_or_all(sorting.groups[:1]):
+        why += " Related rows stay on one side."
+    shares = {"validation": networks.validation(len(table)), "test": 0.2, "group": group}
+    sorting.table = table = split_as_run(table, split, why, "split.random", **shares)
+    require_lessons(table.take(table.rows_in(TRAIN)))
+    train = _training(table)
+    y = evidence.responses(train)
+    sorting.as_categories(
+        [c.name for c in sorting.open_inputs(train) if evidence.acts_as_code(c, y)],
+        "In the training rows, neighbouring values are no more alike than any, so codes: {}.",
+    )
+    sorting.write(draft)
+    draft.stages += split.stages
+    return sorting.table
 
 
 def map_spec(source: Source) -> Draft:
@@ -90,9 +94,12 @@ def require_inputs(table: Table) -> None:
         )
 
 
-def _training(table: Table, known: str | None = None) -> Table:
-    """As many of the training rows as it takes to choose; only those with a `known` column."""
-    rows = np.flatnonzero(table.rows_in(TRAIN) & (~table.missing(known) if known else True))
+def _training(table: Table) -> Table:
+    """As many of the training rows as it takes to choose; only those that have the first target."""
+    usable = table.rows_in(TRAIN)
+    for name in sorted(table.schema.names(role="target"))[:1]:
+        usable &= ~table.missing(name)
+    rows = np.flatnonzero(usable)
     return table.take(rows[sample(len(rows), min(SAMPLE, max(_CELLS // len(table.schema), 500)))])
 
 

@@ -152,3 +152,9 @@ def test_titanic(start, shared_data):
     assert spec.reader["ignore"] == ["PassengerId", "Name", "Ticket", "Cabin"]
     assert spec.reader["types"] == {"Survived": "category"}
     assert spec.run().metric("accuracy") > 0.75
+
+
+def test_among_much_noise_only_telling_numbers_get_a_thermometer(start, rng):
+    data = {f"x{i}": rng.normal(size=ROWS) for i in range(30)}
+    spec = start(data | {"y": np.abs(data["x3"]) + (data["x17"] > 0)}, target="y")
+    assert spec.all("encode.thermometer")[0]["columns"] == ["x3", "x17"]

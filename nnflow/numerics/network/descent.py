@@ -32,12 +32,21 @@ class Settings:
     decay: float = 0.0
     dropout: float = 0.0
     average: bool = False  # judge and keep a running mean of the epochs' weights
+    sparsity: float = 0.0
 
     def rule(self, steps: int) -> Rule:
         """The optimizer's part, for epochs of so many steps."""
         fall = (self.rate - self.final_rate) / max(steps * self.epochs - 1, 1)
         numbers = map(float, (self.rate, fall, self.momentum, self.decay))
         return Rule(OPTIMIZERS[self.optimizer], *numbers)
+
+
+def shrink_rows(weights: Floats, share: float) -> None:
+    """Shorten every row by one length, a share of the typical one: the group lasso's step."""
+    with np.errstate(all="ignore"):  # weights that have run away are reported by the caller
+        lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights))
+        cut = share * np.sqrt(np.mean(lengths * lengths))
+        weights *= np.fmax(1 - cut / lengths, 0)[:, None]
 
 
 class Descent:
@@ -60,6 +69,7 @@ class Descent:
         self.steps_per_epoch = -(-len(chosen) // self.batch)
         self.rule = settings.rule(self.steps_per_epoch)
         self.stay = 1.0 - settings.dropout
+        self.sparsity = settings.sparsity
         self.steps = 0
         self.loss = np.nan  # the mean over the last epoch, while the weights were changing
 
@@ -105,6 +115,8 @@ class Descent:
             yield start / count
         self.steps += self.steps_per_epoch
         self.loss = scratch.losses.sum() / count
+        if self.sparsity:
+            shrink_rows(self.layout.unpack(self.weights)[0][1:], self.sparsity)
 
     def _after(self, start: int, pieces: int) -> int:
         """Where so many pieces end. None reaches across the end of a batch."""

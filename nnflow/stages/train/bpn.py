@@ -54,6 +54,13 @@ class Bpn(feedforward.FeedForward, GradientLearner):
     dropout: float = Field(
         default=0.0, ge=0, le=0.95, description="The share of hidden units left out for each row."
     )
+    sparsity: float = Field(
+        default=0.0,
+        ge=0,
+        le=0.5,
+        description="After each epoch, the weights of every input lose this share of a typical "
+        "input's strength, so that inputs which tell nothing fade out. Try 0.02.",
+    )
     init_scale: Positive | None = Field(
         default=None,
         description="Weights start within plus and minus this; by default it suits each layer.",
@@ -127,7 +134,8 @@ class Bpn(feedforward.FeedForward, GradientLearner):
         if self.weight_decay is None and adam and self.hidden and self.activation == "relu":
             settings = replace(settings, decay=min(0.3, 3 * settings.batch / rows))
         stopped = bool(held_out and self.patience) and self.epochs == "auto"
-        return replace(settings, average=adam and stopped if self.average is None else self.average)
+        average = adam and stopped if self.average is None else self.average
+        return replace(settings, average=average, sparsity=self.sparsity)
 
     def _check_size(self, inputs: int, outputs: int) -> None:
         weights = sum((a + 1) * b for a, b in pairwise([inputs, *self.hidden, outputs]))

@@ -225,3 +225,15 @@ def test_california_housing(shared_data, run):
         [reader | {"target": "median_house_value"}, *PREPARED, {"use": "evaluate.regression"}]
     )
     assert result.metric("rmse") < 57_000
+
+
+def test_sparsity_fades_the_inputs_that_tell_nothing():
+    x = np.random.default_rng(1).normal(size=(200, 20))
+    data = Table.of({"x": x, "y": x[:, 0] + x[:, 1] ** 2}, target="y")
+
+    def share_of_noise(sparsity):
+        _, model = fitted(data, hidden=[16], epochs=60, patience=None, sparsity=sparsity)
+        strengths = (model["layers"][0][0, 1:] ** 2).sum(axis=1)
+        return strengths[2:].sum() / strengths.sum()
+
+    assert share_of_noise(0.1) < 0.05 < 0.3 < share_of_noise(0)
