@@ -220,6 +220,9 @@ def _figure(listed: list[Score]) -> figures.Figure:
     given = {answer for _, answer in cells}
     answers = shown + [label for label in (_REJECTED, _UNANSWERED) if label in given]
     counts = [[cells.get((label, answer), 0.0) for answer in answers] for label in shown]
+    if len(shown) < len(support):  # so that each row still adds up to its class
+        answers.append("(other)")
+        counts = [[*row, support[own] - sum(row)] for own, row in zip(shown, counts, strict=True)]
     text = [[f"{count:,.0f}" for count in row] for row in counts]
     title = f"Confusion matrix: {where}"
     return figures.Heatmap(title, np.array(counts), text, shown, answers, "predicted", "actual")

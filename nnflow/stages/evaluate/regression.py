@@ -151,9 +151,10 @@ def _over_time(table: Table, target: str, split: str, rows: Ints) -> Iterator[fi
         for key in keys:
             same &= key.codes[rows] == key.codes[rows[0]]
         own, rows = rows[same][-_MOST_TIMES:], rows[~same]
+        which = f"{split} rows" if same.sum() == len(own) else f"the last {len(own)} {split} rows"
         names = [key.labels[code] for key in keys if (code := key.codes[own[0]]) >= 0]
         yield figures.Lines(
-            ", ".join([f"Over time: {target}", *names, f"{split} rows"]),
+            ", ".join([f"Over time: {target}", *names, which]),
             times[own],
             {label: table.numbers(name, copy=False)[own] for label, name in lines.items()},
             axis,

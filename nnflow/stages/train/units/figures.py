@@ -13,7 +13,6 @@ from nnflow.stages.train.units.inputs import Part
 
 PLANES = 12  # the inputs that vary most over the units
 LISTED = 30  # the units with the most rows
-WRITTEN = 900  # cells that still have room for text
 MOSAIC = 4_000_000  # pixels
 
 
@@ -32,8 +31,7 @@ def map_figures(grid: Grid, state: State) -> Iterator[Figure]:
     def written(figure: Heatmap, texts: list[str]) -> Heatmap:
         text = np.full(grid.units, "", object)
         text[cells] = texts
-        rows = text.reshape(grid.rows, grid.cols).tolist()
-        return replace(figure, text=rows) if grid.units <= WRITTEN else figure
+        return replace(figure, text=text.reshape(grid.rows, grid.cols).tolist())
 
     yield plane("U-matrix: mean distance to the neighbours", u_matrix(grid, prototypes, cells))
     yield written(plane("Hits: training rows won", state["hits"]), [*map(str, state["hits"])])
