@@ -72,5 +72,5 @@ def svg_of(axes: Any) -> str:
     svg = text.getvalue()
     svg = re.sub(r"\s*\n\s*", " ", svg[svg.index("<svg") :])
     # Inside tags only: a label may hold any of this, but never a raw "<".
-    svg = re.sub(r"<path [^>]*", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
+    svg = re.sub(r"<(path|use) [^>]*", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
     return re.sub(r"(<text [^>]*)'DejaVu Sans', sans-serif", rf"\1{_FONTS}", svg)

@@ -1,6 +1,7 @@
 """What a stage did to the columns."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -127,7 +128,7 @@ def _range(values: Floats) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _some(labels: tuple[str, ...]) -> str:
+def _some(labels: Sequence[str]) -> str:
     shown = labels if len(labels) <= 4 else (*labels[:2], "…", labels[-1])
     return ", ".join(short(label, 24) for label in shown)
 

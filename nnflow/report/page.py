@@ -49,7 +49,6 @@ def _page(run: Run) -> str:
     )
     shared = (wording.cell, wording.score, wording.short, wording.written, wording.duration)
     templates.filters |= {function.__name__: function for function in shared}
-    templates.tests["numeric"] = wording.is_number
     spec, keys = run.session.spec, [step.done.key for step in run.steps.values()]
     page = templates.get_template("page.html").render(
         title=spec.path.name if spec.path else "nnflow report",

@@ -16,12 +16,12 @@ from nnflow.engine.step import Step
 from nnflow.registry.catalogue import blame
 from nnflow.report import heatmaps, pictures, plots
 from nnflow.report.canvas import Plot
-from nnflow.report.wording import first
+from nnflow.report.wording import cell, first, is_number, short
 from nnflow.store.cache import Store
 
 log = logging.getLogger("nnflow")
 
-OF_A_STAGE, OF_THE_PAGE = 24, 100  # figures
+OF_A_STAGE, OF_THE_PAGE = 24, 60  # figures
 _BARS, _ROWS, _CELLS, _PICTURES = 40, 100, 20, 24
 
 
@@ -145,10 +145,12 @@ def _pictures(figure: Pictures) -> Panel:
 
 
 def _listing(figure: Listing) -> Panel:
-    rows = [list(islice(row, _CELLS)) for row in islice(figure.rows, _ROWS)]
+    header = [short(name) for name in figure.header[:_CELLS]]
+    rows = [list(islice(row, len(header))) for row in islice(figure.rows, _ROWS)]
+    numeric = {place for row in rows for place, value in enumerate(row) if is_number(value)}
     notes = [
         first(len(figure.rows), _ROWS, "rows"),
         first(len(figure.header), _CELLS, "columns"),
     ]
-    parts = {"header": list(figure.header[:_CELLS]), "rows": rows}
+    parts = {"header": header, "rows": [list(map(cell, row)) for row in rows], "numeric": numeric}
     return Panel("listing", figure.title, parts, " ".join(notes).strip(), wide=True)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import dates, ticker
 from numpy.typing import NDArray
 
+from nnflow.contract import SPLITS
 from nnflow.contract.figures import Lines, Scatter
 from nnflow.report.canvas import COLOURS, INK, OUTLINED, Plot, canvas, svg_of
 from nnflow.report.wording import first
@@ -15,9 +16,16 @@ _BUCKETS = 600  # more than a line has pixels to show
 _POINTS = 10_000  # of a scatter
 
 
+def _coloured(names: list[str]) -> list[tuple[str, str]]:
+    """A split has the same colour all over the page."""
+    if set(names) <= set(SPLITS):
+        return [(name, COLOURS[SPLITS.index(name)]) for name in names]
+    return list(zip(names, COLOURS, strict=False))
+
+
 def lines(figure: Lines) -> Plot:
     x = np.asarray(figure.x)
-    legend = list(zip(figure.series, COLOURS, strict=False))
+    legend = _coloured(list(figure.series))
     with canvas(4.6, 2.9, figure) as axes:
         for name, colour in legend:
             y = np.asarray(figure.series[name], np.float64)
@@ -55,7 +63,9 @@ def _scale(axis: Any, values: NDArray[Any]) -> None:
         axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif values.dtype.kind in "iuf":
         whole = not (values % 1 > 0).any()
-        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
+        axis.set_major_locator(
+            ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+        )
 
 
 def _logarithmic(axes: Any) -> None:
@@ -71,7 +81,7 @@ def _logarithmic(axes: Any) -> None:
 
 
 def scatter(figure: Scatter) -> Plot:
-    legend = list(zip(figure.groups, COLOURS, strict=False))
+    legend = _coloured(list(figure.groups))
     groups = [[np.asarray(part).ravel() for part in figure.groups[name]] for name, _ in legend]
     total = sum(len(x) for x, _ in groups)
     note = first(len(figure.groups), len(legend), "groups")

@@ -62,7 +62,7 @@ def sweep_results(run: Run) -> SweepResults | None:
     scored = [trial for trial in trials if "error" not in trial]
     # One trial may be just what `run` computes, which does not make it the best.
     if not scored or len(scored) == 1 < len(trials):
-        return SweepResults("It has not been run as the spec stands now: use `nnflow sweep`.")
+        return SweepResults("It has not been run as the spec stands now: run nnflow sweep first.")
     rows = "held-out folds" if settings.plain().get("folds") else "validation rows"
     note = f"Ranked by {metric} on {rows}, without the test rows."
     if absent := len(trials) - len(scored):

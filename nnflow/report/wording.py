@@ -28,11 +28,14 @@ def is_number(value: object) -> bool:
 
 
 def cell(value: Any, most: int = 300) -> str:
-    if is_number(value):
-        if isinstance(value, Integral) or 1e4 <= abs(value) < 1e15:
-            return f"{value:,.0f}"
-        return "" if math.isnan(value) else f"{value + 0.0:.4g}"
-    return "" if value is None else written(value, most)
+    if not is_number(value):
+        return "" if value is None else written(value, most)
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    number = float(value) + 0.0  # no negative zero
+    if math.isnan(number):
+        return ""
+    return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
 
 
 def score(value: float) -> str:

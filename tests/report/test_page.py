@@ -153,3 +153,13 @@ def test_a_bad_sweep_key_does_not_break_the_page(run, report, sweep):
     text = report(run(REGRESSION, houses(), target="price", sweep=sweep)).text
     assert "The sweep cannot run." in text
     assert "test rmse" in text
+
+
+def test_a_cut_confusion_matrix_still_counts_every_row_of_its_classes(run):
+    data = {"x": np.arange(400) % 7, "y": [f"k{row % 40}" for row in range(400)]}
+    result = run([NET, {"use": "evaluate.classification"}], data, target="y")
+    (matrix,) = result.steps["evaluate"].stage.illustrate(
+        result.raw("net"), result.raw("evaluate"), {}
+    )
+    assert matrix.column_labels[-1] == "(other)"
+    assert matrix.values.sum(axis=1).tolist() == [10] * 30
