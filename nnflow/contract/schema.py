@@ -89,12 +89,24 @@ class Schema:
         *,
         kind: Kind = "number",
         role: Role | None = None,
-        source: Iterable[str] = (),
+        source: str | Iterable[str] | None = None,
         code: str | None = None,
     ) -> Self:
-        """Declare a column that the stage adds or rewrites, and the columns it is made from."""
+        """Declare a column that the stage adds or rewrites, and the columns it is made from.
+
+        With no `source`, prediction keeps every input for it.
+        """
         role = role or (self[name].role if name in self else "input")
-        return self.with_columns([(Column(name, kind, role, code), Source(tuple(source)))])
+        if source is None:
+            source = () if role == "engine" else self._possible_sources(name)
+        made_from = Source((source,) if isinstance(source, str) else tuple(source))
+        return self.with_columns([(Column(name, kind, role, code), made_from)])
+
+    def _possible_sources(self, name: str) -> list[str]:
+        added = {own for own, source in self.sources.items() if own not in source.columns}
+        return [
+            c.name for c in self if (c.role == "input" or c.name == name) and c.name not in added
+        ]
 
     def with_columns(self, written: Iterable[tuple[Column, Source]]) -> Self:
         """Declare many at once, in time that follows their number."""

@@ -2,9 +2,10 @@
 
 import platform
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
-from importlib import metadata
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,9 @@ from typing import NamedTuple
 from xxhash import xxh3_128_hexdigest
 
 import nnflow
-from nnflow.registry import sources
+from nnflow.registry import distributions, sources
+from nnflow.registry.distributions import imported as imported
 from nnflow.registry.local import Bundle
-from nnflow.stamps import Stamps
 
 # Those that can change a built-in stage's result, by the name that they are imported under.
 _CORE = {
@@ -28,16 +29,14 @@ _CORE = {
     "clevercsv": "clevercsv",
     "fastexcel": "fastexcel",
 }
+_EVERYONES = frozenset({"", "__main__", "nnflow", *_CORE, *sys.stdlib_module_names})
+_CODE = (".py", *EXTENSION_SUFFIXES)
 
 
 class Fingerprint(NamedTuple):
     code: str
     libraries: Mapping[str, str]
     files: frozenset[str] = frozenset()  # of a plugin, to point at its own line when it fails
-
-
-# What a process has imported stays as it was, so these are taken once, and so are their stamps.
-imported = Stamps()
 
 
 @cache
@@ -51,35 +50,64 @@ def of_nnflow() -> Fingerprint:
     code = b"\0".join(
         file.relative_to(root).as_posix().encode() + b"\0" + file.read_bytes() for file in files
     )
-    libraries = {name: _version(name) for name in _CORE.values()}
+    libraries = {name: distributions.version(name) for name in _CORE.values()}
     return Fingerprint(xxh3_128_hexdigest(code), {"python": platform.python_version(), **libraries})
 
 
-def of_bundle(bundle: Bundle) -> Fingerprint:
-    return _of_sources(bundle.modules, known=set(filter(str.isidentifier, bundle.modules)))
+@dataclass
+class Code:
+    """All that stands behind a plugin: its modules, those they import, and the files they name."""
 
+    modules: dict[Path, bytes] = field(default_factory=dict)
+    data: dict[Path, str] = field(default_factory=dict)  # digests
+    libraries: dict[str, str] = field(default_factory=dict)
+    tops: set[str] = field(default_factory=set)  # the importable packages among `modules`
 
-@cache
-def of_packages(*tops: str) -> Fingerprint:
-    """For an installed plugin, whose source counts even where its version stays the same."""
-    return _of_sources({k: v for top in tops for k, v in _package(top).items()}, known=set(tops))
+    @staticmethod
+    def of_bundle(bundle: Bundle) -> "Code":
+        code = Code(dict(bundle.modules.values()), dict(bundle.data))
+        code._follow_imports(set(bundle.modules), own=None)
+        return code
 
+    @staticmethod
+    def of_packages(tops: Iterable[str], distribution: str) -> "Code":
+        """For an installed plugin, whose source counts even where its version stays the same."""
+        code = Code()
+        for top in dict.fromkeys(tops):
+            if top not in _EVERYONES:
+                code._add_package(top)
+        code._follow_imports(code.tops, own=distribution)
+        return code
 
-def _of_sources(given: Mapping[str, tuple[Path, bytes]], known: set[str]) -> Fingerprint:
-    modules = dict(given)
-    libraries: dict[str, str] = {}
-    known = known | {"", "nnflow", *_CORE, *sys.stdlib_module_names}
-    while tops := _imports(source for _, source in modules.values()) - known:
-        known |= tops
-        for top in sorted(tops):
-            if versions := _released(top):
-                libraries |= versions
-            else:
-                modules |= _package(top)
-    # In order of discovery and without names, so that renaming a plugin file changes nothing.
-    code = "".join(sources.read(source).digest for _, source in modules.values())
-    files = frozenset(str(file) for file, _ in modules.values())
-    return Fingerprint(xxh3_128_hexdigest(code.encode()), libraries, files)
+    @property
+    def digests(self) -> dict[Path, str]:
+        return {file: sources.read(text).digest for file, text in self.modules.items()} | self.data
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        # In order of discovery and without names, so that renaming a plugin file changes nothing.
+        digest = xxh3_128_hexdigest("".join(self.digests.values()).encode())
+        return Fingerprint(digest, self.libraries, frozenset(map(str, self.modules)))
+
+    def _follow_imports(self, found: Collection[str], own: str | None) -> None:
+        known = _EVERYONES.union(found)
+        while tops := _imports(self.modules.values()) - known:
+            known |= tops
+            for top in sorted(tops):
+                holders = distributions.holders(top, _locations(top))
+                if holders and own not in holders:
+                    self.libraries |= distributions.with_requirements(holders)
+                else:
+                    self._add_package(top)
+
+    def _add_package(self, top: str) -> None:
+        for location in _locations(top):
+            self.tops.add(top)
+            files = sorted(location.rglob("*")) if location.is_dir() else [location]
+            for file in (file for file in files if file.name.endswith(_CODE) and file.is_file()):
+                imported.add(file)
+                self.modules[file] = file.read_bytes()
+                self.data |= sources.named_files(self.modules[file], [file.parent], imported)
 
 
 def _imports(texts: Iterable[bytes]) -> set[str]:
@@ -87,40 +115,10 @@ def _imports(texts: Iterable[bytes]) -> set[str]:
 
 
 def _locations(top: str) -> list[Path]:
-    spec = find_spec(top)
+    try:
+        spec = find_spec(top)
+    except ValueError:  # a module that was made in memory
+        return []
     if spec is None:
         return []
     return [Path(p) for p in spec.submodule_search_locations or [spec.origin or ""] if p]
-
-
-@cache
-def _package(top: str) -> dict[str, tuple[Path, bytes]]:
-    modules = {}
-    for location in _locations(top):
-        for file in sorted(location.rglob("*.py")) if location.is_dir() else [location]:
-            imported.add(file)
-            modules[f"{top}/{file.relative_to(location)}"] = file, file.read_bytes()
-    return modules
-
-
-@cache
-def _released(top: str) -> dict[str, str]:
-    """The versions of the distributions that hold a module, unless it is installed to be edited."""
-    folders = {location.parent.resolve() for location in _locations(top)}
-    if not folders:
-        return {}
-    return {
-        name: _version(name)
-        for name in sorted(set(_distributions().get(top, ())))
-        if Path(str(metadata.distribution(name).locate_file(""))).resolve() in folders
-    }
-
-
-_distributions = cache(metadata.packages_distributions)
-
-
-def _version(name: str) -> str:
-    found = metadata.distribution(name)
-    if folder := getattr(found, "_path", None):
-        imported.add(Path(folder, "METADATA"))
-    return found.version

@@ -30,6 +30,7 @@ _PRIVATE = "_"  # stands for the package while relative names are resolved
 class Bundle:
     path: Path
     modules: dict[str, tuple[Path, bytes]]  # by dotted name, the plugin itself first
+    data: dict[Path, str]  # the digests of other files that they name
 
     @staticmethod
     def read(path: Path, stamps: Stamps) -> "Bundle":
@@ -43,11 +44,14 @@ class Bundle:
                 modules[name] = file, b"" if modules and not file.exists() else file.read_bytes()
                 for imported in sources.read(modules[name][1]).imports:
                     waiting += _beside(path.parent, _absolute(imported, name, file), stamps)
-        return Bundle(path, modules)
+        data: dict[Path, str] = {}
+        for file, source in modules.values():
+            data |= sources.named_files(source, [file.parent, Path.cwd()], stamps)
+        return Bundle(path, modules, data)
 
     @cached_property
     def package(self) -> str:
-        return f"_nnflow_plugin_{xxh3_64_hexdigest(repr(self.modules).encode())}"
+        return f"_nnflow_plugin_{xxh3_64_hexdigest(repr((self.modules, self.data)).encode())}"
 
     def load(self) -> ModuleType:
         if self.package not in sys.modules:
@@ -55,8 +59,8 @@ class Bundle:
         return import_module(f"{self.package}.{next(iter(self.modules))}")
 
     def qualified(self, module: str) -> str:
-        """The name under which a module that the plugin speaks of can be imported."""
-        top = module.partition(".")[0]
+        """The name under which a module, or `module:Class`, of the plugin can be imported."""
+        top = re.split("[.:]", module)[0]
         return f"{self.package}.{module}" if top in self.modules and _may_be_local(top) else module
 
 

@@ -29,6 +29,8 @@ def _in_methods(stage: type[Stage]) -> str | None:
     if issubclass(stage, ColumnStage):
         own = any(stage.overrides(method, ColumnStage) for method in ("apply", "apply_column"))
         return None if own or hasattr(stage, "forward") else "must define `forward(self, x)`."
+    if hasattr(stage, "learn") and not stage.overrides("fit"):
+        return "defines `learn`, which nothing would call.\nDefine `fit(self, train, ctx)`."
     for method in ("forward", "transform"):
         if hasattr(stage, method) and not stage.overrides("apply"):
             return (
