@@ -23,27 +23,28 @@ from nnflow.contract import (
     Table,
 )
 from nnflow.contract.split import places_in_time, shuffled_places
-from nnflow.engine.compute import _fit, applied, compute
+from nnflow.engine.compute import applied, compute, fitted
 from nnflow.engine.node import Node
 from nnflow.engine.step import Step, plan_step
 from nnflow.engine.worker import Worker
-from nnflow.registry.catalogue import Entry, Plugin, Registry
+from nnflow.registry.catalogue import Registry
 from nnflow.store.cache import Store
 
 Described: TypeAlias = Stage | Mapping[str, Any]
 """A stage, or the mapping that a spec would have for it."""
 
 
-class Given(Reader):
-    """A table in memory. As new data it gives just the columns that a model insists on."""
+def given(table: Table) -> Reader:
+    """Reads a table in memory. As new data it gives just the columns that a model insists on."""
 
-    table: Any
+    class Given(Reader):
+        def read(self, ctx: Context) -> Table:
+            return table
 
-    def read(self, ctx: Context) -> Table:
-        return self.table
+        def read_new(self, data: Path | pa.Table, columns: Schema, ctx: Context) -> Table:
+            return table.select(name for name in columns.names() if name not in columns.optional)
 
-    def read_new(self, data: Path | pa.Table, columns: Schema, ctx: Context) -> Table:
-        return self.table.select(name for name in columns.names() if name not in columns.optional)
+    return Given()
 
 
 class Fifths(Split):
@@ -67,13 +68,16 @@ class Pipeline:
         self.store = Store(folder / "cache")
         self.registry = Registry()
         self._worker = Worker(self.store, force=True)
+        self._classes: dict[str, type[Stage]] = {}
         self._count = 0
 
     def node(self, described: Described, parents: Sequence[Step]) -> Node:
         self._count += 1
         if isinstance(described, Stage):
             stage, use = described, type(described).__name__
-            entry = Entry(use, type(stage), Plugin("file", type(stage).__module__), None)
+            while self._classes.setdefault(use, type(stage)) is not type(stage):
+                use += "'"
+            entry = self.registry.lend(use, type(stage))
         else:
             entry = self.registry[described["use"]]
             stage = entry.stage.model_validate({k: v for k, v in described.items() if k != "use"})
@@ -128,7 +132,7 @@ class Case:
     @cached_property
     def fresh_state(self) -> State:
         """As `fit` returned it."""
-        return _fit(self.stage, self.table, self.context()) if self.stage.overrides("fit") else {}
+        return fitted(self.stage, self.table, self.context()) if self.stage.overrides("fit") else {}
 
     @property
     def replayed(self) -> bool:
@@ -163,5 +167,5 @@ class Case:
 
     def predicted(self, table: Table, rows: Ints | None = None) -> Table:
         """What the fitted stage makes of a table that comes as new data."""
-        tables = [given.without([ROW, SPLIT]) for given in self.inputs(table, rows)]
+        tables = [one.without([ROW, SPLIT]) for one in self.inputs(table, rows)]
         return applied(self.stage, tables, self.state, self.context(predicting=True))

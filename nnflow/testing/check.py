@@ -29,7 +29,7 @@ from nnflow.registry.catalogue import blame
 from nnflow.registry.vetting import vet
 from nnflow.store import states
 from nnflow.testing import edges, prediction, training
-from nnflow.testing.case import Case, Described, Fifths, Given, Pipeline
+from nnflow.testing.case import Case, Described, Fifths, Pipeline, given
 from nnflow.testing.tables import example_table
 
 # The seed comes early, since a stage that never repeats itself would break every later rule.
@@ -106,7 +106,7 @@ def _cases(
     trains = _follows_a_model(stage) and not any(isinstance(one, Trainer) for one in earlier)
 
     def case(table: Table) -> Case:
-        first = pipeline.chain([Given(table=table), *earlier, *[_SMALL_NET] * trains])
+        first = pipeline.chain([given(table), *earlier, *[_SMALL_NET] * trains])
         branches = others or [[Stage()]] * isinstance(stage, Join)
         parents = [first, *(_branch(pipeline, other, first) for other in branches)]
         return Case(pipeline, pipeline.node(described, parents), parents)
@@ -119,7 +119,7 @@ def _cases(
 
 def _branch(pipeline: Pipeline, other: Table | Sequence[Described], first: Step) -> Step:
     if isinstance(other, Table):
-        return pipeline.chain([Given(table=other)])
+        return pipeline.chain([given(other)])
     return pipeline.chain(other, first)
 
 

@@ -1,6 +1,7 @@
 """The rules that make prediction agree with the run."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow as pa
 from nnflow.contract import ROW, TRAIN, Ints, NnflowError, Reader, Schema, Table, Timeline, quoted
 from nnflow.engine.flat import flat
 from nnflow.engine.model import Model
+from nnflow.engine.model_format import restored
 from nnflow.engine.model_plan import model_of
 from nnflow.engine.node import option_values
 from nnflow.engine.step import Step
@@ -72,20 +74,19 @@ def model(case: Case) -> None:
     """A model file holds its options, and predicts what the run gave."""
     if case.stage.row_use == "summary":
         return
-    stage = case.stage
-    dumped = stage.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
-    again = type(stage).model_validate(json.loads(json.dumps(dumped)))
-    then, now = option_values(stage), option_values(again)
-    changed = [name for name in then if json.dumps(then[name]) != json.dumps(now[name])]
-    require(not changed, f"Written as JSON and validated again, {quoted(changed)} changed.")
-    if isinstance(stage, Reader) and own_file(stage) is None:
-        return
-    made = _model_of(case, case.step)
-    replays = {
-        name: replace(replay, stage=again) if replay.stage is case.step.stage else replay
-        for name, replay in made.replays.items()
-    }
-    _require_agreement(case, replace(made, replays=replays), "Prediction differs from the run.")
+    made, path = _model_of(case, case.step), case.pipeline.folder / "model.nnflow"
+    made.save(path)
+    for replay in made.replays.values():  # a model looks beside itself for files that options name
+        for file in replay.stage.files() if replay.inputs else ():
+            if file.is_file():
+                shutil.copyfile(file, path.with_name(file.name))
+    loaded = replace(restored(path, case.pipeline.registry), defaults=made.defaults)
+    for name, replay in made.replays.items():
+        then, now = option_values(replay.stage), option_values(loaded.replays[name].stage)
+        changed = [option for option in then if json.dumps(then[option]) != json.dumps(now[option])]
+        require(not changed, f"Written as JSON and validated again, {quoted(changed)} changed.")
+    if not isinstance(case.stage, Reader) or own_file(case.stage):
+        _require_agreement(case, loaded, "Prediction differs from the run.")
 
 
 def sources(case: Case) -> None:

@@ -1,4 +1,4 @@
-"""The rules that make a run right: its plan, its random numbers, no leak, its state, its inverse."""
+"""The rules that make a run right: its plan, random numbers, state and inverse, and no leak."""
 
 import random
 from collections.abc import Iterator
