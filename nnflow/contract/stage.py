@@ -10,6 +10,7 @@ from nnflow.contract import options
 from nnflow.contract.context import Context, State
 from nnflow.contract.errors import SpecError, suggest
 from nnflow.contract.figures import Figure
+from nnflow.contract.onnx import Builder
 from nnflow.contract.schema import KINDS, Column, Kind, Schema
 from nnflow.contract.selector import Name, Selector
 from nnflow.contract.table import Table
@@ -50,6 +51,12 @@ class Stage(BaseModel):
     derives: ClassVar[bool] = False
     """Whether a target that it rewrites is a new truth to score against, with nothing to invert."""
 
+    settles: ClassVar[tuple[str, ...]] = ()
+    """The codes of advice that do not apply to a trainer once it is, or follows, this stage."""
+
+    keeps_units: ClassVar[bool] = False
+    """Whether it only fills values in, so that there is nothing to invert."""
+
     def plan(self, schema: Schema) -> Schema:
         """The output columns, and where they come from. Raise `SpecError` for what cannot work."""
         return schema
@@ -69,6 +76,14 @@ class Stage(BaseModel):
         stage's input for the same rows. A decoder may add the column `T_probability`.
         """
         raise NotImplementedError
+
+    def onnx(self, builder: Builder, state: State) -> Table:
+        """`apply`, as a part of an ONNX graph. Write it if `apply` itself cannot be traced."""
+        return self.apply(builder, state, builder.ctx)
+
+    def onnx_invert(self, predictions: Builder, before: Builder, state: State) -> Table:
+        """The same for `invert`."""
+        return self.invert(predictions, before, state)
 
     def tabulate(self, state: State) -> Table | None:
         """The state as a table, for `show --state`.
@@ -114,6 +129,11 @@ class Stage(BaseModel):
     @classmethod
     def overrides(cls, method: str, base: type | None = None) -> bool:
         return getattr(cls, method) is not getattr(base or Stage, method)
+
+    @classmethod
+    def traces(cls, method: str, hook: str) -> bool:
+        """Whether `method` has changed since its ONNX `hook` was written, and so outranks it."""
+        return hook not in next(own for own in map(vars, cls.__mro__) if {method, hook} & {*own})
 
     def bound(self, schema: Schema, *, strict: bool = True) -> Self:
         """A copy whose selectors are the names they match in `schema`.

@@ -147,7 +147,7 @@ class Timeline:
         gap = float(gaps[np.abs(gaps / middle - 1) <= _SLACK].mean())
         every: str | float = float(f"{gap:.6g}")
         if self._dated:
-            counts = {unit: gap / length for unit, length in _UNITS.items()}
+            counts = {unit: round(gap) / length for unit, length in _UNITS.items()}
             every = next(
                 f"{round(count)}{unit}"
                 for unit, count in counts.items()

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -105,19 +106,14 @@ def _check_workers(client: "Client", setting: bytes) -> None:
 def _collect(
     client: "Client", names: dict[Any, str], tasks: Mapping[str, Task], worker: Worker
 ) -> dict[str, Done]:
-    from distributed import wait
-
     results: dict[str, Done] = {}
-    waiting, alone = set(names), 0
+    waiting, staffed = set(names), time.monotonic()
     while waiting:
-        try:
-            wait(waiting, timeout=1)
-        except TimeoutError:
-            alone = 0 if client.nthreads() else alone + 1
-            if alone > _ABANDONED:
-                raise DataError(
-                    "Every Dask worker is gone. What they finished is cached."
-                ) from None
+        time.sleep(0.05)
+        if (idle := time.monotonic() - staffed) > 1 and client.nthreads():
+            staffed = time.monotonic()
+        elif idle > _ABANDONED:
+            raise DataError("Every Dask worker is gone. What they finished is cached.")
         ready = [future for future in waiting if future.done()]
         if lost := next((future for future in ready if future.status != "finished"), None):
             cause = lost.exception() if lost.status == "error" else "it was cancelled"

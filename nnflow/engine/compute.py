@@ -34,7 +34,7 @@ def compute(stage: Stage, tables: Sequence[Table], ctx: Context) -> tuple[Table,
     with one_blas_thread, np.errstate(all="ignore"):
         if isinstance(stage, Reader):
             return _numbered(_a_table(stage.read(ctx), "read")), None
-        learned = _fit(stage, tables[0], ctx) if stage.overrides("fit") else {}
+        learned = fitted(stage, tables[0], ctx) if stage.overrides("fit") else {}
         # By way of storage, so that `apply` never sees anything that a later run would not.
         stored = states.encode(learned) if learned != {} else None
         output = applied(stage, tables, states.decode(stored) if stored else {}, ctx)
@@ -55,7 +55,7 @@ def _a_table(output: object, method: str) -> Table:
     return output
 
 
-def _fit(stage: Stage, table: Table, ctx: Context) -> State:
+def fitted(stage: Stage, table: Table, ctx: Context) -> State:
     trains = any(ctx.planned[name].role == "prediction" for name in ctx.planned.sources)
     train = table.take(table.rows_in(TRAIN, null_patterns=trains))
     if stage.learns and not len(train):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nnflow.contract import (
+    Context,
     Stage,
     State,
     Table,
@@ -16,7 +17,7 @@ from nnflow.contract import (
 )
 from nnflow.engine.node import explained
 from nnflow.engine.step import Step
-from nnflow.engine.trail import Hop, trail, trails
+from nnflow.engine.trail import Hop, Trail, trail, trails
 from nnflow.store.cache import Store
 from nnflow.store.digests import digest_json
 from nnflow.store.result import Result
@@ -64,10 +65,9 @@ def finished(step: Step, own: Result, store: Store, *, force: bool) -> Result:
     parts: list[object] = [own.key, own.digest]
     for way in ways.values():
         parts += [(hop.step.done.own.key, hop.step.done.own.state, hop.name) for hop in way.hops]
-        places = way.origin.done.result.places
-        parts += [
-            (places[name].digest, repr(way.origin.schema[name])) for name in way.truths.values()
-        ]
+        parts.append(_fingerprint(way))
+        if way.made_of:
+            parts.append(_fingerprint(way.made_of[1]))
     key = digest_json(parts)
     if not force and (result := store.lookup(key)):
         return result
@@ -77,15 +77,27 @@ def finished(step: Step, own: Result, store: Store, *, force: bool) -> Result:
     for target, way in ways.items():
         if way.hops:
             table = with_target_undone(table, target, _stored(way.hops, len(table), store))
-        origin = store.table(way.origin.done.result)
-        earlier.append((way.origin.done.result, origin))
-        names = zip((actual(target), baseline(target)), way.truths.values(), strict=False)
-        for name, source in names:
-            truth = _padded(origin.select([source]), len(table)).renamed({source: name})
-            truth = truth.with_role([name], "target")
-            truth = undone(truth, name, _stored(way.truth_hops, len(table), store))
-            table = table.beside(truth.select([name]).with_role([name], "engine"))
+        earlier.append((way.origin.done.result, origin := store.table(way.origin.done.result)))
+        origin = _remade(way, *way.made_of, store) if way.made_of else origin
+        names = dict(zip(way.truths.values(), (actual(target), baseline(target)), strict=False))
+        truth = _padded(origin.select(names), len(table)).renamed(names)
+        table = table.beside(truth.with_role(names.values(), "engine"))
     return store.save(key, table, None, (), earlier)
+
+
+def _fingerprint(way: Trail) -> list[tuple[str, str]]:
+    origin = way.origin.done.result
+    return [(origin.places[n].digest, repr(origin.schema[n])) for n in way.truths.values()]
+
+
+def _remade(way: Trail, source: str, earlier: Trail, store: Store) -> Table:
+    """What the stage that made a target would have made of its source as it was read."""
+    step = way.origin
+    before = store.table(step.parents[0].done.result)
+    as_read = store.table(earlier.origin.done.result).select([earlier.name])
+    before = before.with_column(source, _padded(as_read, len(before)).values(earlier.name))
+    ctx = Context(step.node.entry.use, step.node.seed, step.planned)
+    return step.stage.apply(before, store.state(step.done.own), ctx)
 
 
 def state_in_original_units(step: Step, table: Table, store: Store) -> Table:

@@ -88,14 +88,16 @@ def _described(replay: Replay, state: str | None) -> dict[str, Any]:
 
 def load(path: str | os.PathLike[str], *, plugins: Iterable[str | os.PathLike[str]] = ()) -> Model:
     """Read a `.nnflow` file. It runs no code but nnflow's, installed plugins' and `plugins`."""
-    path = Path(path)
+    return restored(Path(path), Registry(read_plugin(Path(file), Stamps()) for file in plugins))
+
+
+def restored(path: Path, registry: Registry) -> Model:
     description, members = model_file.read(path)
-    registry = Registry(read_plugin(Path(plugin), Stamps()) for plugin in plugins)
     try:
         stored = _Description.model_validate(description)
         replays: dict[str, Replay] = {}
         for stage in stored.stages:
-            replay = _restored(stage, _entry(stage, registry, path), members, path)
+            replay = _replay(stage, _entry(stage, registry, path), members, path)
             named = [*replay.inputs, *(name for hops in replay.undo.values() for name, _ in hops)]
             reads = isinstance(replay.stage, Reader)
             if reads == bool(replay.inputs) or replay.id in replays or set(named) - set(replays):
@@ -116,7 +118,7 @@ def load(path: str | os.PathLike[str], *, plugins: Iterable[str | os.PathLike[st
     return Model(replays, stored.carried, stored.outputs, stored.seed)
 
 
-def _restored(stored: _Stage, entry: Entry, members: dict[str, bytes], path: Path) -> Replay:
+def _replay(stored: _Stage, entry: Entry, members: dict[str, bytes], path: Path) -> Replay:
     stage = entry.stage.model_validate(stored.options)
     return Replay(
         stored.id,

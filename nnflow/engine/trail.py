@@ -18,7 +18,7 @@ class Trail(NamedTuple):
     origin: Step
     name: str  # at the origin
     made: bool = False  # the origin made the target, and keeps the truth in `actual(name)`
-    truth_hops: tuple[Hop, ...] = ()  # the hops that such a truth must take as well
+    made_of: "tuple[str, Trail] | None" = None  # the column it used, if that was not as read
 
     @property
     def truths(self) -> dict[str, str]:
@@ -43,7 +43,7 @@ def trail(step: Step, name: str, *, plain: bool = False) -> Trail:
             step, name = step.parents[source.branch], source.columns[0]
         elif actual(name) in step.written and not plain:
             return _made_by(step, name, hops)
-        elif step.stage.row_use == "training":
+        elif step.stage.row_use == "training" or (step.stage.keeps_units and name in step.before):
             step = step.parents[0]
         elif (
             step.stage.derives
@@ -67,12 +67,15 @@ def trail(step: Step, name: str, *, plain: bool = False) -> Trail:
 
 
 def _made_by(step: Step, name: str, hops: list[Hop]) -> Trail:
-    """The next value of a price that was scaled first is still to be reported as a price."""
-    further: list[Hop] = []
-    if step.schema[actual(name)].kind == "number" and (made_of := step.written[name].columns):
-        earlier = trail(step.parents[0], made_of[0], plain=True)
-        further = earlier.hops if earlier.column.kind == "number" else []
-    return Trail([*hops, Hop(step, name), *further], step, name, True, tuple(further))
+    """The next value of a price that was scaled, clipped or filled in is still a true price."""
+    made = Trail([*hops, Hop(step, name)], step, name, made=True)
+    for source in step.written[name].columns[:1]:
+        earlier = trail(step.parents[0], source, plain=True)
+        altered = earlier.origin.makers[earlier.name] != step.parents[0].makers[source]
+        if altered and earlier.column.kind == step.before[source].kind:
+            further = [] if made.column.kind == "category" else earlier.hops
+            return made._replace(hops=made.hops + further, made_of=(source, earlier))
+    return made
 
 
 def trails(step: Step) -> dict[str, Trail]:

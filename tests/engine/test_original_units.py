@@ -114,3 +114,21 @@ def test_the_next_value_of_a_scaled_series_is_in_the_units_read(run):
     assert result.metric("baseline_rmse") == pytest.approx(np.sqrt(np.mean(steps**2)))
     forecast = result.model().predict(data, last=True)["price_next_predicted"][0].as_py()
     assert forecast == pytest.approx(500 + 100 * np.sin(200 / 3), abs=15)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"use": "scale.clip", "low": 480, "high": 520},
+        {"use": "impute.mean"},
+        {"use": "impute.forward"},
+    ],
+)
+def test_a_forecast_is_scored_on_true_values_and_not_on_clipped_or_filled_ones(run, first):
+    price = 500 + 100 * np.sin(np.arange(200) / 3)
+    price[5::10] = np.nan
+    lead = {"use": "time.lead", "columns": "price"}
+    stages = [{"use": "split.time"}, first, lead, {"use": "impute.mean"}, NET, SCORE]
+    result = run(stages, {"day": np.arange(200), "price": price}, time="day")
+    errors = result.table("net")["price_next_predicted"].to_numpy()[170:-1] - price[171:]
+    assert result.metric("rmse") == pytest.approx(np.sqrt(np.nanmean(errors**2)))

@@ -1,5 +1,7 @@
 """Gaps filled from the past."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -24,6 +26,8 @@ class Forward(LooksBack):
 
         {use: impute.forward, limit: 3}
     """
+
+    keeps_units: ClassVar[bool] = True
 
     limit: Periods | None = Field(
         default=None, description="Carry a value at most this many periods; by default any number."
