@@ -74,6 +74,9 @@ def parse(text: str, name: str, problems: Problems, *, lines: bool = True) -> It
             message += f", {error.context} that starts in line {start.line + 1}"
         if "'\\t'" in message:
             message += ".\nIndent with spaces, not tabs"
+        elif "\xa0" in text:
+            line = text.count("\n", 0, text.index("\xa0")) + 1
+            message += f".\nLine {line} has a non-breaking space: type a plain one"
         raise SpecError(f"{builder.where(mark.line)}\n  {message}.") from error
     except YAMLError as error:
         cause = str(error).partition("\n")[0]

@@ -1,5 +1,6 @@
 """The JSON Schema of a spec, for editors."""
 
+import re
 from collections.abc import Iterable
 from inspect import cleandoc
 from typing import Any
@@ -39,10 +40,13 @@ def spec_schema(entries: Iterable[Entry]) -> dict[str, Any]:
         about = cleandoc(entry.stage.__doc__ or "")
         options = {**own["properties"], "use": {"description": about}, "id": True, "from": True}
         stages[entry.use] = own | {"title": entry.use, "properties": options}
+    # A name of any other family may come from a local plugin, which an editor cannot know.
+    families = "|".join(sorted({re.escape(use.partition(".")[0]) for use in stages}))
+    uses = [{"enum": list(stages)}, {"not": {"pattern": rf"^({families})\."}}]
     stage = {
         "type": "object",
         "required": ["use"],
-        "properties": wiring | {"use": wiring["use"] | {"enum": list(stages)}},
+        "properties": wiring | {"use": wiring["use"] | {"anyOf": uses}},
         "allOf": [
             {
                 "if": {"properties": {"use": {"const": use}}, "required": ["use"]},
