@@ -1,6 +1,6 @@
 """Everything a stage may use. Built-in stages and plugins get the same API."""
 
-from nnflow.contract import figures, limits
+from nnflow.contract import figures, limits, onnx
 from nnflow.contract.column_stage import ColumnStage
 from nnflow.contract.context import Context, Fitted, Fold, State
 from nnflow.contract.errors import DataError, NnflowError, SpecError, counted, quoted, suggest
@@ -83,6 +83,7 @@ __all__ = [
     "hookimpl",
     "limits",
     "matching",
+    "onnx",
     "period_of",
     "predicted",
     "predicted_targets",

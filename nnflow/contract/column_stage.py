@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from nnflow.contract.context import Context, State
 from nnflow.contract.errors import NnflowError, SpecError
+from nnflow.contract.onnx import Builder
 from nnflow.contract.schema import Column, Kind, Schema, Source
 from nnflow.contract.selector import Selector
 from nnflow.contract.stage import Stage
 from nnflow.contract.table import Table
-from nnflow.contract.values import Values
+from nnflow.contract.values import Mask, Values
 
 
 class ColumnStage(Stage):
@@ -64,6 +66,14 @@ class ColumnStage(Stage):
     ) -> Mapping[str, Values]:
         return {name: self.backward(self.read(predictions, name), **learned)}
 
+    def onnx_column(self, builder: Builder, name: str, learned: State) -> Mapping[str, Any]:
+        """`apply_column`, as a part of an ONNX graph. Write it if that cannot be traced."""
+        return self.apply_column(builder, name, learned, builder.ctx)
+
+    def onnx_errors(self, builder: Builder, name: str, learned: State) -> Mask | None:
+        """The rows that `apply_column` would raise an error for. A graph predicts nothing there."""
+        return None
+
     def read(self, table: Table, name: str) -> Any:
         kind = table.schema[name].kind
         if kind == "category":
@@ -96,6 +106,17 @@ class ColumnStage(Stage):
             if name in state:
                 written |= self.invert_column(predictions, before, name, state[name])
         return predictions.with_columns(written)
+
+    def onnx(self, builder: Builder, state: State) -> Table:
+        hook = ColumnStage if self.traces("apply_column", "onnx_column") else type(self)
+        written: dict[str, Any] = {}
+        errors = []
+        for name in self.columns:
+            written |= hook.onnx_column(self, builder, name, state[name])
+            if (rows := self.onnx_errors(builder, name, state[name])) is not None:
+                errors.append(rows)
+        made = builder.with_columns(written)
+        return made.skipping(np.column_stack(errors).any(axis=1)) if errors else made
 
     @property
     def learns(self) -> bool:

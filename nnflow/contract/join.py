@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nnflow.contract.context import Context
+from nnflow.contract.onnx import Builder
 from nnflow.contract.schema import Schema
 from nnflow.contract.stage import Stage
 from nnflow.contract.table import Table
@@ -35,3 +36,7 @@ class Join(Stage):
     @abstractmethod
     def join(self, tables: Sequence[Table], ctx: Context) -> Table:
         """The columns of `ctx.planned`, which at prediction are only those needed."""
+
+    def onnx_join(self, builders: Sequence[Builder]) -> Table:
+        """`join`, as a part of an ONNX graph. Only branches of the same rows can have one."""
+        raise NotImplementedError

@@ -1,8 +1,8 @@
 """Stages that make predictions."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import ClassVar, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +10,7 @@ from pydantic import Field
 from nnflow.contract.context import Context, State
 from nnflow.contract.errors import DataError, SpecError, counted, quoted
 from nnflow.contract.examples import Block, Examples, Inputs, output_spans
+from nnflow.contract.onnx import Builder, TracedInputs
 from nnflow.contract.predictions import predicted, probability
 from nnflow.contract.schema import Column, Schema, Source
 from nnflow.contract.selector import Selector
@@ -44,6 +45,14 @@ class Trainer(Stage):
             )
         source = Source(tuple(self.columns))
         return kept.with_columns((column, source) for column in made)
+
+    def capacity(self, inputs: int, outputs: int) -> int | None:
+        """For advice: the weights to be set for so many units, if too many of them do harm."""
+        return None
+
+    def remedies(self, code: str) -> Iterable[Mapping[str, Any]]:
+        """For advice: changes to its own options that answer a code, the best first."""
+        return ()
 
     def _check_columns(self, schema: Schema) -> None:
         if not self.columns:
@@ -106,11 +115,19 @@ class Learner(Trainer):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         """A new (rows, outputs) array, laid out as `Examples.targets` and in the same units."""
 
+    def onnx_outputs(self, inputs: TracedInputs, model: State) -> Floats:
+        """`outputs`, as a part of an ONNX graph. Write it if that cannot be traced."""
+        return self.outputs(cast(Inputs, inputs), model)
+
     def decode(self, outputs: Floats, blocks: Sequence[Block]) -> dict[str, Values]:
         columns: dict[str, Values] = {}
         for block, span in zip(blocks, output_spans(blocks), strict=True):
             columns |= block.decode(outputs[:, span])
         return columns
+
+    def saturating(self, train: Examples) -> Iterable[str]:
+        """For advice: the targets that logistic outputs would learn by squared error."""
+        return ()
 
     @staticmethod
     def blocks(state: State) -> list[Block]:
@@ -153,3 +170,11 @@ class Learner(Trainer):
         if gaps:
             outputs[unusable] = np.nan
         return table.with_columns(self.decode(outputs, blocks))
+
+    def onnx(self, builder: Builder, state: State) -> Table:
+        inputs = TracedInputs(builder, self.columns)
+        hook = Learner if self.traces("outputs", "onnx_outputs") else type(self)
+        outputs = hook.onnx_outputs(self, inputs, state["model"])
+        unusable = inputs.incomplete() | builder.skipped | ~np.isfinite(outputs).all(axis=1)
+        outputs = np.where(unusable[:, None], np.nan, outputs)
+        return builder.with_columns(self.decode(outputs, self.blocks(state)))

@@ -101,10 +101,11 @@ class Model:
         return [name for name in wanted.names() if name not in wanted.optional]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.nnflow` file, which `nnflow.load` reads."""
-        from nnflow.engine.model_format import save
+        """Write a `.nnflow` file, which `nnflow.load` reads, or an `.onnx` one."""
+        from nnflow.engine import model_format, onnx_export
 
-        save(self, Path(path))
+        form = onnx_export if Path(path).suffix.lower() == ".onnx" else model_format
+        form.save(self, Path(path))
 
     def predict(
         self, data: Any, *, others: Mapping[str, Any] | None = None, last: bool = False

@@ -28,6 +28,7 @@ from nnflow.contract import (
     Table,
     Values,
     counted,
+    onnx,
     quoted,
 )
 from nnflow.numerics import summaries
@@ -81,6 +82,16 @@ class Imputer(ColumnStage):
 
     def invert(self, predictions: Table, before: Table, state: State) -> Table:
         return predictions
+
+    def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Any]:
+        gaps, fill = builder.missing(name), learned["fill"]
+        written = {_flag(name): gaps.astype(np.float64)} if self.flag else {}
+        if builder.schema[name].kind == "category":
+            written[name] = builder.labels(name).replaced(gaps, 0, [fill])
+        elif builder.onehot(name) is None:
+            x = builder.numbers(name)
+            written[name] = np.where(np.isnan(x), np.asarray(fill, x.dtype), x)
+        return written
 
     def _filled(self, table: Table, name: str, fill: Any) -> Values:
         if table.schema[name].kind == "category":
@@ -242,3 +253,7 @@ class Drop(Stage):
         rows = counted(int(dropped.sum()), "row")
         ctx.warn(f"Left out {rows} with a missing value in {quoted(causes)}.")
         return rest
+
+    def onnx(self, builder: onnx.Builder, state: State) -> Table:
+        gaps = [builder.missing(name) for name in self.columns]
+        return builder.skipping(np.column_stack(gaps).any(axis=1)) if gaps else builder

@@ -8,7 +8,18 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
-from nnflow.contract import ColumnStage, Context, DataError, Floats, Kind, State, Table, Values
+from nnflow.contract import (
+    ColumnStage,
+    Context,
+    DataError,
+    Floats,
+    Kind,
+    Mask,
+    State,
+    Table,
+    Values,
+    onnx,
+)
 from nnflow.numerics import summaries
 
 Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=2, max_length=2)]
@@ -32,7 +43,7 @@ class Linear(Scaler):
         return y
 
     def backward(self, y: Floats, origin: Any, unit: Any) -> Floats:
-        return np.asarray(y * unit + origin)
+        return y * unit + origin
 
     @staticmethod
     def line(origin: Any, unit: Any) -> State:
@@ -162,11 +173,9 @@ def _ranks(count: int, output: str) -> Floats:
 
 def _interpolated(x: Floats, given: Floats, wanted: Floats) -> Floats:
     if x.ndim == 1:
-        return np.asarray(np.interp(x, given, wanted))
-    y = np.empty(x.shape, np.float32)
-    for i in range(x.shape[1]):
-        y[:, i] = np.interp(x[:, i], given[:, i], wanted[:, i])
-    return y
+        return np.interp(x, given, wanted)
+    elements = (np.interp(x[:, i], given[:, i], wanted[:, i]) for i in range(x.shape[1]))
+    return np.column_stack([element.astype(np.float32) for element in elements])
 
 
 class Log(Scaler):
@@ -194,8 +203,8 @@ class Log(Scaler):
     def backward(self, y: Floats) -> Floats:
         with np.errstate(over="ignore"):
             if self.offset is None:
-                return np.asarray(np.copysign(np.expm1(np.abs(y)), y))
-            return np.asarray(np.exp(y) - self.offset)
+                return np.copysign(np.expm1(np.abs(y)), y)
+            return np.exp(y) - self.offset
 
     def apply_column(
         self, table: Table, name: str, learned: State, ctx: Context
@@ -209,6 +218,15 @@ class Log(Scaler):
                     "Raise `offset`, or leave it out."
                 )
         return {name: self._shaped(self.forward(x), table, name)}
+
+    def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Any]:
+        return {name: self.forward(builder.numbers(name))}
+
+    def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
+        if self.offset is None:
+            return None
+        too_low = builder.numbers(name) <= -self.offset
+        return too_low.any(axis=1) if too_low.ndim > 1 else too_low
 
 
 class Divide(Scaler):

@@ -23,6 +23,7 @@ from nnflow.contract import (
     Table,
     actual,
     baseline,
+    onnx,
     quoted,
 )
 from nnflow.stages.derive.expression import Expression, FormulaText, converted
@@ -82,6 +83,14 @@ class Columns(Stage):
             labels = table.categories(name)
             numbers = self.types[name] == "number"
             table = table.with_column(name, as_numbers(labels, name, ctx) if numbers else labels)
+        return self._renamed(table)
+
+    def onnx(self, builder: onnx.Builder, state: State) -> Table:
+        retyped = {name: builder.labels(name) for name in self._retyped(builder.schema)}
+        written = {n: x.numbers() if self.types[n] == "number" else x for n, x in retyped.items()}
+        return self._renamed(builder.with_columns(written))
+
+    def _renamed(self, table: Table) -> Table:
         # A dropped column must make way for one that takes its name.
         renames = self._renames(table.schema)
         return table.without(set(renames.values()) - set(renames)).renamed(renames)

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Callable
-from functools import reduce
 from itertools import pairwise
 from typing import Annotated
 
@@ -20,7 +19,6 @@ from nnflow.stages.derive.operations import (
     TEXT,
     TIME,
     TRUTH,
-    Operation,
     Value,
     finite,
 )
@@ -28,6 +26,9 @@ from nnflow.stages.derive.operations import (
 LONGEST, DEEPEST = 10_000, 200
 KINDS: dict[pa.DataType, Kind] = {NUMBER: "number", TEXT: "category", TIME: "time"}
 
+Apply = Callable[[str, list[Value]], Value]
+
+_OPERATIONS = OPERATORS | FUNCTIONS
 _NOUNS = {NUMBER: "a number", TEXT: "text", TIME: "a time", TRUTH: "true or false"}
 _TYPES = {kind: type_ for type_, kind in KINDS.items()}
 _SYMBOLS = {
@@ -76,7 +77,7 @@ class Expression:
             used[column.name] = None
             return pa.nulls(0, _TYPES[column.kind])
 
-        return self._value(self._tree, empty).type, list(used)
+        return self._value(self._tree, empty, applied_to).type, list(used)
 
     def run(self, table: Table) -> pa.Array:
         def column(name: str) -> Value:
@@ -84,9 +85,13 @@ class Expression:
             values = table.array(name).cast(_TYPES[table.schema[name].kind], safe=False)
             return pc.if_else(pc.is_nan(values), None, values) if values.type == NUMBER else values
 
-        result = self._value(self._tree, column)
+        result = self._value(self._tree, column, applied_to)
         result = finite(result) if result.type == NUMBER else result
         return pa.repeat(result, len(table)) if isinstance(result, pa.Scalar) else result
+
+    def trace(self, schema: Schema, column: Callable[[str], Value], apply: Apply) -> Value:
+        """Work it out on values of another sort, with an `apply` for those."""
+        return self._value(self._tree, lambda name: column(_found(schema, name)), apply)
 
     def _translated(self, token: re.Match[str]) -> str:
         """One token as Python would write it. Names are swapped out, so that any name will do."""
@@ -106,12 +111,12 @@ class Expression:
         self._names[stand_in] = text.replace("``", "`")
         return stand_in
 
-    def _value(self, node: ast.expr, column: Callable[[str], Value]) -> Value:
+    def _value(self, node: ast.expr, column: Callable[[str], Value], apply: Apply) -> Value:
         def applied(symbol: str, *nodes: ast.expr) -> Value:
             values = []
             for child in nodes:  # a comprehension would cost one more frame for each level
-                values.append(self._value(child, column))
-            return _apply(symbol, (OPERATORS | FUNCTIONS)[symbol], values)
+                values.append(self._value(child, column, apply))
+            return apply(symbol, values)
 
         def compared(left: ast.expr, op: ast.cmpop, right: ast.expr) -> Value:
             if not isinstance(op, ast.In | ast.NotIn):
@@ -119,7 +124,7 @@ class Expression:
             if not isinstance(right, ast.List | ast.Tuple) or not right.elts:
                 raise SpecError('`in` needs a list of values, as in: origin in ["JFK", "LGA"]')
             among = applied("in", left, *right.elts)
-            return among if isinstance(op, ast.In) else pc.invert(among)
+            return among if isinstance(op, ast.In) else apply("not", [among])
 
         match node:
             case ast.Constant(value=bool() | float() | str() as constant):
@@ -141,7 +146,7 @@ class Expression:
                     # The middle of a chain is worked out twice, so nesting would double the work.
                     raise SpecError("A chain such as a < b < c cannot have a comparison inside.")
                 pairs = zip(pairwise([left, *rights]), ops, strict=True)
-                return reduce(pc.and_kleene, [compared(a, op, b) for (a, b), op in pairs])
+                return apply("and", [compared(a, op, b) for (a, b), op in pairs])
             case ast.Call(ast.Name(id=stand_in), arguments, []):
                 if (name := self._names[stand_in].lower()) not in FUNCTIONS:
                     raise SpecError(f'There is no function "{name}". {suggest(name, FUNCTIONS)}')
@@ -161,7 +166,13 @@ def _found(schema: Schema, name: str) -> str:
     return found
 
 
-def _apply(name: str, operation: Operation, values: list[Value]) -> Value:
+def applied_to(name: str, values: list[Value]) -> Value:
+    pairs = zip(values, wanted_types(name, values), strict=True)
+    return _OPERATIONS[name].work(*(converted(value, type_, name) for value, type_ in pairs))
+
+
+def wanted_types(name: str, values: list[Value]) -> list[pa.DataType]:
+    operation = _OPERATIONS[name]
     takes, extra = operation.takes, len(values) - len(operation.takes)
     if extra < 0 or (extra and not operation.more):
         wanted = counted(len(takes), "value") + (" or more" if operation.more else "")
@@ -170,7 +181,7 @@ def _apply(name: str, operation: Operation, values: list[Value]) -> Value:
     # A column decides the common type, so that a written value can stand for a label or a date.
     free = [value for value, type_ in pairs if type_ is None]
     free.sort(key=lambda value: (isinstance(value, pa.Scalar), value.type == TRUTH))
-    return operation.work(*(converted(v, type_ or free[0].type, name) for v, type_ in pairs))
+    return [type_ or free[0].type for _, type_ in pairs]
 
 
 def converted(value: Value, type_: pa.DataType, user: str) -> Value:

@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from nnflow.contract import Context, Schema, SpecError, State, Table
+from nnflow.contract import Context, Schema, SpecError, State, Table, onnx
 from nnflow.stages.derive.column import Derive
 from nnflow.stages.derive.expression import KINDS, Expression, FormulaText
+from nnflow.stages.derive.onnx_formula import traced_column
 from nnflow.stages.derive.operations import NUMBER, TEXT, TRUTH
 
 
@@ -48,3 +49,7 @@ class Formula(Derive):
         if kind == "category":
             return table.with_column(self.name, table.categories(self.name))
         return table
+
+    def onnx(self, builder: onnx.Builder, state: State) -> Table:
+        kind = builder.ctx.planned[self.name].kind
+        return builder.with_column(self.name, traced_column(self.formula, builder, kind))

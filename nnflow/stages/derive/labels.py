@@ -21,6 +21,7 @@ from nnflow.contract import (
     State,
     Table,
     counted,
+    onnx,
     suggest,
 )
 from nnflow.contract.values import label_of
@@ -110,9 +111,7 @@ class Map(Relabel):
         return self
 
     def relabel(self, old: Categories, name: str, table: Table, ctx: Context) -> pa.Array:
-        keys: Sequence[str] = list(self.values)
-        if table.schema[name].kind == "number":
-            keys = [label_of(number_of(key)) for key in keys]
+        keys = self._keys(table, name)
         places = Categories(np.arange(len(old.labels)), old.labels).codes_in(keys).tolist()
         # With several columns, each may rightly lack some of the labels.
         if len(self.columns) == 1 and not ctx.predicting:
@@ -125,6 +124,20 @@ class Map(Relabel):
             for place, label in zip(places, old.labels, strict=True)
         ]
         return pa.array(new, pa.string())
+
+    def onnx(self, builder: onnx.Builder, state: State) -> Table:
+        written = {}
+        for name in self.columns:
+            old = builder.labels(name)
+            places = old.codes_in(self._keys(builder, name))
+            changed = ~old.missing if self.default else places >= 0
+            new = old.replaced(changed, places, [*self.values.values(), self.default])
+            written[self.name or name] = new.numbers() if self.type == "number" else new
+        return builder.with_columns(written)
+
+    def _keys(self, table: Table, name: str) -> Sequence[str]:
+        numeric = table.schema[name].kind == "number"
+        return [label_of(number_of(key)) if numeric else key for key in self.values]
 
 
 class Extract(Relabel):

@@ -22,6 +22,7 @@ from nnflow.contract import (
     Table,
     Values,
     limits,
+    onnx,
     quoted,
 )
 
@@ -117,11 +118,14 @@ def refuse_clashes(names: Iterable[str], schema: Schema) -> None:
         )
 
 
-def dense(rows: int, width: int, units: Callable[[slice], NDArray[Any]]) -> Floats:
-    """A (rows, width) code, from a function that gives the (width, rows) of a block of rows.
+def dense(x: NDArray[Any], width: int, units: Callable[[slice], NDArray[Any]]) -> Floats:
+    """A (rows, width) code of `x`, from a function that gives the (width, rows) of a block of rows.
 
     NumPy is several times faster along the long axis, hence the transposition.
     """
+    if onnx.traced(x):
+        return units(slice(None)).T.astype(np.float32)
+    rows = len(x)
     limits.CELLS.check(rows * width, "Its code", "Use fewer units.")
     matrix = np.empty((rows, width), np.float32)
     step = max(_BLOCK // width, 1)

@@ -6,7 +6,18 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from nnflow.contract import Context, Floats, Ints, OneHot, State, Table, Values, Vector, limits
+from nnflow.contract import (
+    Context,
+    Floats,
+    Ints,
+    OneHot,
+    State,
+    Table,
+    Values,
+    Vector,
+    limits,
+    onnx,
+)
 from nnflow.stages.encode.base import dense
 from nnflow.stages.encode.classes import ClassEncoder, decoded
 
@@ -34,8 +45,12 @@ class Binary(ClassEncoder):
 
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         places, width = self.classes(table, name, learned, ctx), _width(learned)
-        code = dense(len(places), width, lambda rows: self._bits(places[rows], width))
-        if places.min(initial=0) < 0:
+        if traced := onnx.traced(places):  # bit shifts would take a graph of their own
+            bits = self._bits(np.arange(len(learned["labels"])), width)
+            code = onnx.take(bits.T.astype(np.float32), np.maximum(places, 0))
+        else:
+            code = dense(places, width, lambda rows: self._bits(places[rows], width))
+        if traced or places.min(initial=0) < 0:
             code[places == OneHot.NONE] = 0.5
             code[places == OneHot.MISSING] = np.nan
         return Vector(self.stretched(code), [f"bit{i}" for i in reversed(range(width))])
@@ -44,7 +59,8 @@ class Binary(ClassEncoder):
         self, predictions: Table, before: Table, name: str, learned: State
     ) -> Mapping[str, Values]:
         labels = learned["labels"]
-        limits.CELLS.check(len(predictions) * len(labels), f'The odds of "{name}"')
+        if not isinstance(predictions, onnx.Builder):
+            limits.CELLS.check(len(predictions) * len(labels), f'The odds of "{name}"')
         on = self.shares(predictions.numbers(name, copy=False)).clip(_SUREST, 1 - _SUREST)
         bits = self._bits(np.arange(len(labels)), _width(learned)).astype(np.float32)
         odds: Floats = np.einsum("ij,jk->ik", np.log(on / (1 - on)), bits)

@@ -16,6 +16,7 @@ from nnflow.contract import (
     Table,
     Values,
     limits,
+    onnx,
 )
 from nnflow.stages.encode import steps
 from nnflow.stages.encode.base import Encoder, Labels, Rising
@@ -83,12 +84,12 @@ class Bins(Encoder):
 
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         x, edges = table.numbers(name, copy=False), learned["edges"]
-        if len(edges) <= _FEW_EDGES < len(x):
+        if not onnx.traced(x) and len(edges) <= _FEW_EDGES < len(x):
             codes = np.zeros(len(x), np.int8)
             for edge in edges:
                 codes += (x >= edge).view(np.int8)
         else:
-            codes = edges.searchsorted(x, "right")
+            codes = np.searchsorted(edges, x, "right")
         codes[np.isnan(x)] = -1
         return Categories(codes.astype(np.int32), learned["labels"])
 

@@ -18,8 +18,10 @@ from nnflow.contract import (
     State,
     Table,
     Values,
+    onnx,
 )
 from nnflow.stages.encode.base import refuse_clashes
+from nnflow.stages.encode.onnx_calendar import part_of
 
 Part = Literal[
     "year", "quarter", "month", "week", "day", "yearday", "weekday", "weekend", "hour", "minute"
@@ -105,4 +107,14 @@ class Calendar(ColumnStage):
             numbers[gaps] = -1
             labels = [_WEEKEND[n] if part == "weekend" else str(n) for n in range(first, last + 1)]
             written[f"{name}_{part}"] = Categories(numbers, labels)
+        return written
+
+    def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Any]:
+        written = {}
+        for part in self.parts:
+            numbers = part_of(builder.seconds(name), part)
+            labels = onnx.Labels.of(numbers)
+            if part == "weekend":
+                labels = onnx.Labels(labels.codes_in(["0", "1"]), _WEEKEND)
+            written[f"{name}_{part}"] = labels
         return written

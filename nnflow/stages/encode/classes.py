@@ -22,6 +22,7 @@ from nnflow.contract import (
     Values,
     Vector,
     counted,
+    onnx,
     probability,
     quoted,
 )
@@ -66,7 +67,7 @@ def as_numbers(x: Categories) -> Floats:
     for i, label in enumerate(x.labels):
         with suppress(ValueError):
             numbers[i] = float(label)
-    return numbers[x.codes]
+    return onnx.take(numbers, x.codes)
 
 
 class ClassEncoder(UnitEncoder):
@@ -112,6 +113,11 @@ class ClassEncoder(UnitEncoder):
     def classes(self, table: Table, name: str, learned: State, ctx: Context) -> Ints:
         """Each row's class: `OneHot.NONE` for a blank code, `OneHot.MISSING` for no target."""
         known, shared = learned["labels"], learned["shared"]
+        if isinstance(table, onnx.Builder):
+            own = table.labels(name)
+            found = own.codes_in(known[:shared] + learned["rare"] if learned["rare"] else known)
+            found = np.minimum(found, shared) if learned["rare"] else found
+            return np.where(own.missing, learned["gap"], found) if learned["gap"] >= 0 else found
         if learned["rare"]:
             x, places = lookup(table, name, known[:shared] + learned["rare"])
             places = np.minimum(places, shared)
@@ -139,6 +145,11 @@ class ClassEncoder(UnitEncoder):
                 raise DataError(f"{found}.\nCorrect the data, or set `unknown: zeros`.")
             ctx.warn(f"{found}; {self.unseen}.")
         return codes
+
+    def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
+        if self.unknown != "error":
+            return None
+        return self.classes(builder, name, learned, builder.ctx) < 0
 
 
 def _unused(label: str, taken: Sequence[str]) -> str:

@@ -12,12 +12,14 @@ from nnflow.contract import (
     DataError,
     Floats,
     Kind,
+    Mask,
     Source,
     SpecError,
     State,
     Table,
     Values,
     Vector,
+    onnx,
 )
 from nnflow.stages.encode.base import Encoder, dense
 from nnflow.stages.encode.classes import as_numbers, describe
@@ -63,12 +65,14 @@ class Cyclic(Encoder):
             turns = x[rows] / self.period
             # Within one turn float32 is exact enough, and several times faster.
             angles = ((turns - np.rint(turns)) * (2 * np.pi)).astype(np.float32)
-            return np.array((np.sin(angles), np.cos(angles)))
+            return np.stack((np.sin(angles), np.cos(angles)))
 
-        return Vector(dense(len(x), 2, units), ("sin", "cos"))
+        return Vector(dense(x, 2, units), ("sin", "cos"))
 
     def _numbers(self, table: Table, name: str) -> Floats:
         if table.schema[name].kind == "category":
+            if isinstance(table, onnx.Builder):
+                return table.labels(name).numbers()
             categories = table.categories(name)
             x = as_numbers(categories)
             if (words := np.isnan(x) & (categories.codes >= 0) & ~table.skipped).any():
@@ -87,7 +91,12 @@ class Cyclic(Encoder):
                 )
         return x
 
+    def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
+        if builder.schema[name].kind != "category":
+            return None
+        return np.isnan(self._numbers(builder, name)) & ~builder.missing(name)
+
     def backward(self, y: Floats) -> Floats:
         turns = np.arctan2(y[:, 0], y[:, 1], dtype=np.float64) / (2 * np.pi)
         later = (turns - self.start / self.period + _ROUNDING) % 1 - _ROUNDING
-        return np.asarray(self.start + np.maximum(later, 0) * self.period)
+        return self.start + np.maximum(later, 0) * self.period

@@ -13,6 +13,7 @@ from nnflow.contract import (
     DataError,
     Floats,
     Ints,
+    Mask,
     Schema,
     SpecError,
     State,
@@ -20,6 +21,7 @@ from nnflow.contract import (
     Values,
     Vector,
     figures,
+    onnx,
     quoted,
 )
 from nnflow.stages.encode import steps
@@ -121,6 +123,9 @@ class Fuzzy(Encoder):
 
     def _groups(self, table: Table, name: str, learned: State) -> tuple[Floats, Ints]:
         """The peaks, with a last group of NaN for rows that have none, and each row's group."""
+        peaks = np.column_stack((learned["peaks"], np.full(len(self.labels), np.nan)))
+        if isinstance(table, onnx.Builder):
+            return peaks, table.labels(str(self.by)).codes_in(learned["groups"])
         x, places = lookup(table, str(self.by), learned["groups"])
         groups = by_row(x, places, -1)
         if (unseen := (groups < 0) & (x.codes >= 0)).any() and (
@@ -131,24 +136,29 @@ class Fuzzy(Encoder):
                 f"for {quoted(learned['groups'])}.\nState `peaks` for every group, or train on "
                 "rows of each."
             )
-        return np.column_stack((learned["peaks"], np.full(len(self.labels), np.nan))), groups
+        return peaks, groups
+
+    def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
+        if self.by is None:
+            return None
+        return (self._groups(builder, name, learned)[1] < 0) & ~builder.missing(self.by)
 
     def _memberships(self, places: Floats) -> Floats:
         """(labels, rows), from each row's place on a scale where label i peaks at i."""
         distances: Floats = places - np.arange(len(self.labels), dtype=places.dtype)[:, None]
         if self.shape == "gaussian":
-            return np.asarray(np.exp2(-4 * np.minimum(distances * distances, 25)))
-        return np.asarray(np.maximum(1 - np.abs(distances), 0))
+            return np.exp2(-4 * np.minimum(distances * distances, 25))
+        return np.maximum(1 - np.abs(distances), 0)
 
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         x = table.numbers(name, copy=False)
         peaks, groups = self._groups(table, name, learned) if self.by else (learned["peaks"], None)
 
         def units(rows: slice) -> Floats:
-            own = peaks if groups is None else peaks.take(groups[rows], axis=1)
+            own = peaks if groups is None else onnx.take(peaks, groups[rows], axis=1)
             return self._memberships(steps.filled(x[rows], own).sum(axis=0))
 
-        return Vector(dense(len(x), len(self.labels), units), self.labels)
+        return Vector(dense(x, len(self.labels), units), self.labels)
 
     def invert_column(
         self, predictions: Table, before: Table, name: str, learned: State
@@ -156,7 +166,7 @@ class Fuzzy(Encoder):
         peaks = learned["peaks"]
         if self.by:
             peaks, groups = self._groups(before, name, learned)
-            peaks = peaks[:, groups]
+            peaks = onnx.take(peaks, groups, axis=1)
         # With no label on, all count alike.
         weights = predictions.numbers(name, copy=False).T.astype(np.float64).clip(1e-12, None)
         if self.shape == "gaussian":
@@ -188,4 +198,4 @@ class Fuzzy(Encoder):
 
 
 def _centroid(weights: Floats, places: Floats) -> Floats:
-    return np.asarray((weights * places).sum(axis=0) / weights.sum(axis=0))
+    return (weights * places).sum(axis=0) / weights.sum(axis=0)

@@ -6,7 +6,20 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from nnflow.contract import Column, Context, DataError, Kind, State, Table, Values, quoted
+from nnflow.contract import (
+    Column,
+    Context,
+    DataError,
+    Floats,
+    Ints,
+    Kind,
+    Mask,
+    State,
+    Table,
+    Values,
+    onnx,
+    quoted,
+)
 from nnflow.stages.encode.base import Labels, UnitEncoder, dense
 from nnflow.stages.encode.classes import by_row, decoded, describe, lookup
 
@@ -55,8 +68,18 @@ class Ordinal(UnitEncoder):
                         f"{found}, {quoted(order)}.\nExtend `order`, or set `unknown: missing`."
                     )
                 ctx.warn(f"{found}; it is missing there.")
-        shares = np.where(places < 0, np.nan, places / max(len(order) - 1, 1))
-        return np.concatenate((self.stretched(shares), (np.nan,))).take(x.codes)
+        return np.concatenate((self._values(places, order), (np.nan,))).take(x.codes)
+
+    def _values(self, places: Ints, order: list[str]) -> Floats:
+        return self.stretched(np.where(places < 0, np.nan, places / max(len(order) - 1, 1)))
+
+    def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Values]:
+        places = builder.labels(name).codes_in(learned["order"])
+        return {self.destination(builder.schema[name]): self._values(places, learned["order"])}
+
+    def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
+        x = builder.labels(name)
+        return (x.codes_in(learned["order"]) < 0) & ~x.missing if self.unknown == "error" else None
 
     def invert_column(
         self, predictions: Table, before: Table, name: str, learned: State
@@ -65,5 +88,5 @@ class Ordinal(UnitEncoder):
         places = self.shares(predictions.numbers(name, copy=False)) * (len(order) - 1)
         scale = np.arange(len(order))[:, None]
         # The two nearest categories share the odds.
-        odds = dense(len(places), len(order), lambda rows: 1 - np.abs(places[rows] - scale))
+        odds = dense(places, len(order), lambda rows: 1 - np.abs(places[rows] - scale))
         return decoded(name, odds, order, learned["numeric"])

@@ -63,9 +63,9 @@ class Thermometer(UnitEncoder):
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         x, edges = table.numbers(name, copy=False), learned["edges"][:, None]
         if self.soft:
-            code = dense(len(x), len(edges) - 1, lambda rows: steps.filled(x[rows], edges))
+            code = dense(x, len(edges) - 1, lambda rows: steps.filled(x[rows], edges))
         else:
-            code = dense(len(x), len(edges) - 1, lambda rows: x[rows] > edges[:-1])
+            code = dense(x, len(edges) - 1, lambda rows: x[rows] > edges[:-1])
             code[np.isnan(x)] = np.nan
         return Vector(self.stretched(code), learned["labels"])
 

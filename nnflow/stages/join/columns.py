@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from nnflow.contract import (
     Table,
     actual,
     baseline,
+    onnx,
     predicted,
 )
 
@@ -67,7 +69,10 @@ class Columns(Join):
             (old,), table = source.columns, tables[source.branch]
             if old in table:
                 joined = joined.beside(table.select([old]).renamed({old: name}))
-        return joined.skipping(np.any([table.skipped for table in tables], axis=0))
+        return joined.skipping(reduce(np.logical_or, [table.skipped for table in tables]))
+
+    def onnx_join(self, builders: Sequence[onnx.Builder]) -> Table:
+        return self.join(builders, builders[0].ctx)
 
 
 def _check_rows(branches: Sequence[Branch]) -> None:

@@ -27,9 +27,11 @@ from nnflow.contract import (
     State,
     Values,
     limits,
+    onnx,
     rejected,
 )
 from nnflow.contract.examples import output_spans
+from nnflow.stages.train import onnx_networks
 from nnflow.stages.train.outputs import scaled, unscaled
 
 if TYPE_CHECKING:
@@ -66,6 +68,9 @@ class FeedForward(Learner):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         return outputs(inputs, model)
 
+    def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:
+        return onnx_networks.feedforward(inputs, model)
+
     def weight_count(self, state: State) -> int:
         """The biases and the unpruned weights of one network."""
         layers = [layer[0] for layer in state["model"]["layers"]]
@@ -76,8 +81,12 @@ class FeedForward(Learner):
         for block, span in zip(blocks, output_spans(blocks), strict=True):
             if self.threshold is not None and block.form != "number":
                 strongest = outputs[:, span].max(axis=1)
-                unsure = pa.array(strongest < self.threshold, mask=np.isnan(strongest))
-                columns[rejected(block.name)] = unsure
+                unsure, gaps = strongest < self.threshold, np.isnan(strongest)
+                columns[rejected(block.name)] = (
+                    np.where(gaps, np.nan, unsure)
+                    if onnx.traced(unsure)
+                    else pa.array(unsure, mask=gaps)
+                )
         return columns
 
 

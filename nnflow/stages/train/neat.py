@@ -16,7 +16,9 @@ from nnflow.contract import (
     Table,
     figures,
     limits,
+    onnx,
 )
+from nnflow.stages.train import onnx_networks
 
 # A logistic unit never reaches 0 or 1, so a number's training range is put this far inside.
 _MARGIN = 0.1
@@ -79,15 +81,12 @@ class Neat(Learner):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         from nnflow.numerics.neat.nets import respond
 
-        own = np.flatnonzero(model["own"])
-        outputs = np.empty((len(inputs), len(model["own"])))
-        outputs[:, own] = respond(
-            model["weights"], np.asarray(inputs.matrix(), np.float32), len(own)
-        )
-        mirrored = np.flatnonzero(np.logical_not(model["own"]))
-        outputs[:, mirrored] = 1 - outputs[:, mirrored + 1]
-        outputs[np.isnan(outputs).any(axis=1)] = np.nan
-        return np.asarray(outputs * model["range"] + model["low"])
+        x = np.asarray(inputs.matrix(), np.float32)
+        return _unscaled(respond(model["weights"], x, int(np.sum(model["own"]))), model)
+
+    def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:
+        count = int(np.sum(model["own"]))
+        return _unscaled(onnx_networks.evolved(model["weights"], inputs.matrix(), count), model)
 
     def weight_count(self, state: State) -> int:
         return int(np.count_nonzero(state["model"]["weights"]))
@@ -114,6 +113,16 @@ class Neat(Learner):
             figures.Lines("Evolution", x, {"best": model["errors"]}, "generation", "mean error"),
             figures.Lines("Species", x, {"species": model["species"]}, "generation", "species"),
         ]
+
+
+def _unscaled(nodes: Floats, model: State) -> Floats:
+    """Every output in its target's units, from those that have a node."""
+    own, nodes = np.asarray(model["own"]), nodes.astype(np.float64)
+    places = (np.cumsum(own) - own).tolist()
+    outputs = np.column_stack([nodes[:, place] for place in places])
+    outputs = np.where(own, outputs, 1 - outputs)
+    outputs[np.isnan(outputs).any(axis=1)] = np.nan
+    return outputs * model["range"] + model["low"]
 
 
 def _scale(train: Examples) -> State:

@@ -18,8 +18,9 @@ from nnflow.contract import (
     counted,
     figures,
     limits,
+    onnx,
 )
-from nnflow.stages.train import feedforward
+from nnflow.stages.train import feedforward, onnx_networks
 from nnflow.stages.train.bpn import Bpn
 from nnflow.stages.train.decisions import classes, decided, decisions
 from nnflow.stages.train.gradient import Count, Positive, learning_curves
@@ -85,6 +86,17 @@ class Perceptron(Learner):
         x = np.asarray(inputs.matrix(), np.float32)
         answers = [pocket.winners(pocket.net_inputs(weights, x)) for weights in model["weights"]]
         return decided(model["decisions"], answers)
+
+    def saturating(self, train: Examples) -> list[str]:
+        return self._delta_rule().saturating(train) if self.activation == "logistic" else []
+
+    def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:
+        from nnflow.numerics import pocket
+
+        if self.activation == "logistic":
+            return onnx_networks.feedforward(inputs, model)
+        nets = [onnx_networks.net_inputs(weights, inputs.matrix()) for weights in model["weights"]]
+        return decided(model["decisions"], [pocket.winners(net) for net in nets])
 
     def weight_count(self, state: State) -> int:
         model = state["model"]

@@ -1,6 +1,7 @@
 """A network of threshold units that grows until it fits."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -18,7 +19,9 @@ from nnflow.contract import (
     counted,
     figures,
     limits,
+    onnx,
 )
+from nnflow.stages.train import onnx_networks
 from nnflow.stages.train.decisions import classes, decided, decisions
 
 
@@ -79,13 +82,14 @@ class Tiling(Learner):
         return {"decisions": layout, "networks": networks}
 
     def outputs(self, inputs: Inputs, model: State) -> Floats:
-        from nnflow.numerics import pocket, tiling
+        from nnflow.numerics import tiling
 
         x = np.asarray(inputs.matrix(), np.float32)
-        strengths = np.column_stack([tiling.strength(n["layers"], x) for n in model["networks"]])
-        ends = np.cumsum([len(_with_networks(count)) for count in classes(model["decisions"])])
-        answers = [pocket.winners(part) for part in np.split(strengths, ends[:-1], axis=1)]
-        return decided(model["decisions"], answers)
+        return _strongest([tiling.strength(n["layers"], x) for n in model["networks"]], model)
+
+    def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:
+        x, networks = inputs.matrix(), model["networks"]
+        return _strongest([onnx_networks.strength(n["layers"], x) for n in networks], model)
 
     def weight_count(self, state: State) -> int:
         return sum(layer.size for net in state["model"]["networks"] for layer in net["layers"])
@@ -109,6 +113,15 @@ class Tiling(Learner):
         ]
         header = ("target", "units in each layer", "errors of each layer's master")
         return [figures.Listing("The networks that grew", header, rows)]
+
+
+def _strongest(strengths: list[Floats], model: State) -> Floats:
+    """The outputs, from the strength of each network."""
+    from nnflow.numerics import pocket
+
+    ends = np.cumsum([0, *(len(_with_networks(count)) for count in classes(model["decisions"]))])
+    answers = [pocket.winners(np.column_stack(strengths[a:b])) for a, b in pairwise(ends)]
+    return decided(model["decisions"], answers)
 
 
 def _with_networks(count: int) -> range:
