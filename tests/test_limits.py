@@ -15,7 +15,10 @@ TRY_ALL = """
 import json, sys, nnflow
 for case in json.load(sys.stdin):
     try:
-        nnflow.load(case) if isinstance(case, str) else (nnflow.sweep if "sweep" in case else nnflow.run)(case)
+        if isinstance(case, str):
+            nnflow.load(case)
+        else:
+            (nnflow.sweep if "sweep" in case else nnflow.run)(case)
         print(json.dumps("accepted"))
     except nnflow.NnflowError as error:
         print(json.dumps(str(error)))

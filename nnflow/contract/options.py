@@ -9,31 +9,41 @@ from pydantic import BaseModel
 
 T = TypeVar("T")
 
+# Most options are these, and asking whether something is a pydantic model is slow.
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
 
 def found(value: Any, wanted: type[T]) -> Iterator[T]:
     """Every value of a type, at any depth."""
     if isinstance(value, wanted):
         yield value
-    elif isinstance(value, BaseModel):
-        yield from found(list(vars(value).values()), wanted)
-    elif isinstance(value, dict):
-        yield from found(list(value.items()), wanted)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from found(item, wanted)
+            if type(item) is wanted or type(item) not in _PLAIN:
+                yield from found(item, wanted)
+    elif isinstance(value, dict):
+        yield from found([*value, *value.values()], wanted)
+    elif isinstance(value, BaseModel):
+        yield from found(list(vars(value).values()), wanted)
 
 
 def replaced(value: Any, wanted: type[T], change: Callable[[T], Any]) -> Any:
     """A copy in which every value of a type, at any depth, has been changed."""
-    if isinstance(value, wanted):
-        return change(value)
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=replaced(vars(value), wanted, change))
-    if isinstance(value, dict):
-        return dict(replaced(list(value.items()), wanted, change))
-    if type(value) in (list, tuple):
-        return type(value)(replaced(item, wanted, change) for item in value)
-    return value
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, wanted):
+            return change(value)
+        if type(value) in _PLAIN:
+            return value
+        if type(value) in (list, tuple):
+            return type(value)(map(walk, value))
+        if isinstance(value, dict):
+            return {walk(key): walk(item) for key, item in value.items()}
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={name: walk(item) for name, item in vars(value).items()})
+        return value
+
+    return walk(value)
 
 
 def matching(path: Path) -> list[Path]:

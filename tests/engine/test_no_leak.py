@@ -67,7 +67,7 @@ def test_a_lead_before_the_split_is_a_plan_error(run):
 @pytest.mark.parametrize("order", [1, -1])
 def test_random_rows_of_windows_are_a_plan_error(run, order):
     stages = [{"use": "split.random"}, {"use": "time.window", "size": 3, "columns": "sales"}]
-    with pytest.raises(nnflow.SpecError, match="Use split.time"):
+    with pytest.raises(nnflow.SpecError, match=r"Use split\.time"):
         run(stages[::order], DAYS, time="day", series="shop")
 
 

@@ -16,7 +16,7 @@ class It(Stage):
     top: ColumnName
     bottom: ColumnName
     def plan(self, schema):
-        return schema.with_column("ratio", kind="number", role="input", source=[self.top, self.bottom])
+        return schema.with_column("ratio", kind="number", source=[self.top, self.bottom])
     def fit(self, train, ctx):
         return {"median": np.nanmedian(train.numbers(self.top) / train.numbers(self.bottom))}
     def apply(self, table, state, ctx):

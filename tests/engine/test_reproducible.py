@@ -66,7 +66,8 @@ def test_blas_has_one_thread_while_a_stage_runs_even_if_it_loads_late(write_spec
 class It(Stage):
     def fit(self, train, ctx):
         import scipy.linalg, threadpoolctl
-        return {"threads": [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]}
+        pools = threadpoolctl.threadpool_info()
+        return {"threads": [pool["num_threads"] for pool in pools if pool["user_api"] == "blas"]}
 """)
     )
     state = nnflow.run(write_spec([{"use": "acme.it"}], {"x": [1]}, plugins=["p.py"])).state("acme")

@@ -15,7 +15,8 @@ class It(Evaluator):
     metrics = {"luck": "high"}
     def apply(self, table, state, ctx):
         rows = {name: table.numbers("_row")[mask].tolist() for name, mask in self.splits(table)}
-        (pathlib.Path(__file__).parent / f"seen-{os.urandom(8).hex()}.json").write_text(json.dumps(rows))
+        file = pathlib.Path(__file__).with_name(f"seen-{os.urandom(8).hex()}.json")
+        file.write_text(json.dumps(rows))
         return self.table([Score(None, name, "luck", 1.0) for name in rows])
 """)
 

@@ -160,8 +160,8 @@ def test_ids_default_to_the_family_and_are_numbered(spec):
 
 def test_what_follows_an_evaluator_gets_its_input(spec):
     text = (
-        READ
-        + "  - {use: train.bpn, columns: x}\n  - {use: evaluate.regression}\n  - {use: audit.exemplars}\n"
+        READ + "  - {use: train.bpn, columns: x}\n"
+        "  - {use: evaluate.regression}\n  - {use: audit.exemplars}\n"
     )
     assert nnflow.check(spec(text)).stages[-1]["from"] == ["train"]
 
