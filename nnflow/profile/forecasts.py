@@ -12,8 +12,8 @@ from nnflow.contract import (
     quoted,
     with_period,
 )
+from nnflow.engine.facts import Facts
 from nnflow.profile import inputs, networks
-from nnflow.profile.columns import Facts
 from nnflow.profile.draft import Draft, one_or_all, shortened, some
 from nnflow.profile.past import Past
 from nnflow.profile.sorting import Sorting, make_way, require_lessons

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from nnflow.contract import Schema, Table
-from nnflow.profile.columns import Facts
+from nnflow.engine.facts import Facts
 from nnflow.profile.draft import LONG, Draft, one_or_all, shortened, some
 
+LEVELS = 24  # of a thermometer
 NUMBERS = {"kind": "number"}
 
 _DAY = np.timedelta64(1, "D")
@@ -105,8 +106,14 @@ def add_thermometers(draft: Draft, train: Table, rows: int, telling: list[str] |
         draft.add(why, "encode.thermometer", columns=columns, **shape, keep=True)
 
 
+def single_out_values(draft: Draft, train: Table, names: list[str]) -> None:
+    if names := [name for name in names if f"{name}_onehot" not in train][: LONG // 2]:
+        why = "In the training rows, single values of these matter, so each also gets its own unit."
+        draft.add(why, "encode.onehot", columns=one_or_all(names), min_count=5, keep=True)
+
+
 def _levels(rows: int, numbers: int) -> int:
-    return min(24, _ROW // numbers, _CELLS // (rows * numbers))
+    return min(LEVELS, _ROW // numbers, _CELLS // (rows * numbers))
 
 
 def standardise(draft: Draft, columns: Any = None) -> None:

@@ -16,12 +16,12 @@ def validation(rows: int) -> float:
 def add_network(draft: Draft, rows: int, *, noisy: bool = False) -> None:
     """For a table of so many rows; `noisy` if nearly all of its inputs seem to tell nothing."""
     why = ["The mean of 8 networks is steadier than one. Each stops on its own share of the rows."]
-    options: dict[str, Any] = {"ensemble": 8, "stop_on": "folds", "dropout": 0.15}
+    options: dict[str, Any] = {"ensemble": 8, "stop_on": "folds", "dropout": 0.1}
     if rows >= LARGE:
         why = ["With this many rows, two networks and few epochs do, while the rate falls to 0."]
         options = {"ensemble": 2, "epochs": max(4, 6_000_000 // rows), "final_rate": 0}
     why.append("Sparsity lets the inputs that tell nothing fade out.")
-    options |= {"sparsity": 0.1 if noisy else 0.02, "rate": 0.004, "weight_decay": 0}
+    options |= {"sparsity": 0.1 if noisy else 0.02, "weight_decay": 0}
     draft.add(why, "train.bpn", id="net", hidden=[128, 64], **options)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nnflow.contract import TRAIN, Context, DataError, Floats, Table, Timeline, counted, period_of
-from nnflow.profile.columns import FEWEST
+from nnflow.engine.facts import FEWEST
 
 _SEASONS = {"day": "1d", "week": "1w", "year": "1y"}
 

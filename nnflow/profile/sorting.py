@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from nnflow.contract import DataError, SpecError, Table, counted, predicted, probability
-from nnflow.profile.columns import FEWEST, Facts, Reason
+from nnflow.engine.facts import FEWEST, Facts, Reason
 from nnflow.profile.draft import LONG, Draft, one_or_all, shortened, some
 from nnflow.profile.source import Source
 

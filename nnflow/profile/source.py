@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nnflow.contract import Categories, Context, NnflowError, Selector, Stage, Table, matching
-from nnflow.profile.columns import SAMPLE, sample
+from nnflow.engine.facts import SAMPLE, sample
 from nnflow.profile.draft import Draft, one_or_all, shortened
 from nnflow.spec.document import Item
 from nnflow.spec.loader import load_spec

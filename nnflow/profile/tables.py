@@ -3,8 +3,9 @@
 import numpy as np
 
 from nnflow.contract import TRAIN, DataError, Table, counted
-from nnflow.profile import evidence, inputs, networks
-from nnflow.profile.columns import FEWEST, SAMPLE, Facts, sample
+from nnflow.engine import evidence
+from nnflow.engine.facts import FEWEST, SAMPLE, Facts, sample
+from nnflow.profile import inputs, networks
 from nnflow.profile.draft import Draft, one_or_all
 from nnflow.profile.sorting import Sorting, make_way, require_lessons
 from nnflow.profile.source import Source, split_as_run
@@ -21,15 +22,18 @@ def network_spec(source: Source) -> Draft:
     train = inputs.expand_dates(draft, _training(table))
     _log_targets(draft, table, train)
     numbers, vectors = inputs.inputs_of(train, "number"), inputs.inputs_of(train, "vector")
-    telling = None
-    if len(numbers) >= _MANY:
-        telling = evidence.telling(numbers, evidence.responses(train))
+    y = evidence.responses(train)
+    telling = evidence.telling(numbers, y) if len(numbers) >= _MANY else None
+    special = [c.name for c in numbers if evidence.has_special_values(c, y, inputs.LEVELS)]
     if numbers or vectors:
         inputs.fill_gaps(draft, train)
     if vectors:
         inputs.standardise(draft, {"kind": "vector"})
     if numbers:
         inputs.add_thermometers(draft, train, len(table), telling)
+        inputs.single_out_values(
+            draft, train, [n for n in special if table.schema[n].kind != "time"]
+        )
         inputs.tame_tails(draft, train)
         inputs.standardise(draft, inputs.NUMBERS)
     _encode_categories(draft, table)

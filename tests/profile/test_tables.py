@@ -158,3 +158,10 @@ def test_among_much_noise_only_telling_numbers_get_a_thermometer(start, rng):
     data = {f"x{i}": rng.normal(size=ROWS) for i in range(30)}
     spec = start(data | {"y": np.abs(data["x3"]) + (data["x17"] > 0)}, target="y")
     assert spec.all("encode.thermometer")[0]["columns"] == ["x3", "x17"]
+
+
+def test_single_values_that_matter_get_their_own_units(start, rng):
+    fee, age = rng.integers(80, size=(2, 3000))
+    y = fee / 40 + age / 40 + 3.0 * np.isin(fee, (7, 33, 50, 71)) + rng.normal(size=3000) / 10
+    spec = start({"fee": fee, "age": age, "y": y}, target="y")
+    assert [stage["columns"] for stage in spec.all("encode.onehot")] == ["fee"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nnflow.contract import Floats, Table
-from nnflow.profile.columns import Facts, signed_log
+from nnflow.contract import Floats, Ints, Table
+from nnflow.engine.facts import Facts, signed_log
 
 
 def responses(train: Table) -> Floats:
@@ -36,15 +36,24 @@ def acts_as_code(column: Facts, y: Floats) -> bool:
     return bool(overall > 5 and between > 0.7 * overall)
 
 
+def has_special_values(column: Facts, y: Floats, levels: int) -> bool:
+    """Whether single whole numbers matter to `y` far beyond the thermometer steps they lie in."""
+    if not column.whole or not levels + 1 < len(column.counts) <= min(len(column.known) / 20, 1000):
+        return False
+    x, y = column.known, y[~column.table.missing(column.name)]
+    values = np.unique(x, return_inverse=True)[1]
+    steps = values * levels // len(column.counts)
+    fine, coarse = _explained(values, y), _explained(steps, y)
+    chance = ((y * y).sum(axis=0) - fine) / (len(x) - values.max())
+    return bool(((fine - coarse) / (values.max() - steps.max()) > 6 * chance + 1e-9).any())
+
+
 def relation(column: Facts, y: Floats) -> float:
     """How much `y` differs between the tenths of a number's rows; chance gives about 1."""
     x = np.nan_to_num(column.table.numbers(column.name), nan=-np.inf)
     edges = np.sort(x)[np.arange(10) * len(x) // 10]
     tenths = edges.searchsorted(x)
-    counts = np.bincount(tenths)
-    used = counts > 0
-    spreads = [(np.bincount(tenths, own)[used] ** 2 / counts[used]).sum() for own in y.T]
-    return float(max(spreads) / max(used.sum() - 1, 1))
+    return float(_explained(tenths, y).max() / max(np.count_nonzero(np.bincount(tenths)) - 1, 1))
 
 
 def telling(columns: list[Facts], y: Floats) -> list[str]:
@@ -77,6 +86,12 @@ def gains_from_log(train: Table, target: str, offset: float, inputs: list[Facts]
 
     restored = np.exp(left_out(np.log(y + offset))) - offset
     return bool(np.linalg.norm(restored - y) < 0.9 * np.linalg.norm(left_out(y) - y))
+
+
+def _explained(groups: Ints, y: Floats) -> Floats:
+    """The sum of squares of each column of `y` that the means of the groups account for."""
+    counts = np.bincount(groups).clip(1)
+    return np.array([(np.bincount(groups, own) ** 2 / counts).sum() for own in y.T])
 
 
 def _standardised(x: Floats) -> Floats:

@@ -134,11 +134,14 @@ class Facts:
 
     def _counts_rows(self) -> bool:
         known = self.known
-        if self.ends_in(_IDS | _NUMBERED):
+        if self.is_named_as_id():
             return bool(len(self.counts) > max(3, 0.9 * len(known)))
         if self.has_gaps or len(known) < 20 or not 0.95 < (np.ptp(known) + 1) / len(known) < 1.3:
             return False
         return len(self.counts) == len(known)
+
+    def is_named_as_id(self) -> bool:
+        return self.ends_in(_IDS | _NUMBERED)
 
     def is_named_as_code(self) -> bool:
         """Whether a number's name, and values that fit the name, show it to be a category."""
