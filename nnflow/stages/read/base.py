@@ -178,6 +178,7 @@ class TableReader(Reader):
             expected=self._folded(column.info.get("header", column.name) for column in columns),
             by_position=positions.known(columns),
             new=True,
+            keep_empty=not (self.time or self.series),
         )
         cells = load(data, self.format, saved)
         if cells.headerless:

@@ -27,6 +27,7 @@ class Saved:
     expected: frozenset[str] = frozenset()  # folded column names, which give the header away
     by_position: bool = False  # the training file had no names of its own
     new: bool = False  # a file to predict from, which need not be saved like the training file
+    keep_empty: bool = False  # an empty row between others is data, with every value missing
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from nnflow.contract import DataError, counted
+from nnflow.contract import DataError, Mask, counted
 from nnflow.stages.read.cells import Cells, Saved
 from nnflow.stages.read.dialect import WHITESPACE, Dialect, Rows, find_dialect
 from nnflow.stages.read.files import count_lines, read_utf8
@@ -58,8 +59,15 @@ def load_delimited(path: Path, saved: Saved) -> Cells:
     )
     notes = title_notes(opening, layout, source)
     header_line = skipped + ends[layout.header or 0] + 1
-    cells = name_columns(body, lines + above, header, header_line, source, saved, notes)
+    bare = partial(_are_bare, text)
+    cells = name_columns(body, lines + above, header, header_line, source, saved, notes, bare)
     return replace(cells, delimiter=dialect.delimiter)
+
+
+def _are_bare(text: bytes, lines: Lines) -> Mask:
+    """Whether each of these lines holds only spaces, or a comment."""
+    written = text.splitlines()
+    return np.array([written[line - 1].strip(b" ")[:1] in (b"", b"#") for line in lines], np.bool_)
 
 
 def _offset(text: bytes, lines: int) -> int:

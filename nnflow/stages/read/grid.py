@@ -1,6 +1,6 @@
 """Turn a grid of text, from a file or a sheet, into named columns of data rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nnflow.contract import DataError
+from nnflow.contract import DataError, Mask
 from nnflow.stages.read.cells import Cells, Saved, check_unique, tidy
 from nnflow.stages.read.footer import count_footer_rows
 from nnflow.stages.read.layout import Layout, Row
@@ -24,21 +24,19 @@ def name_columns(
     source: str,
     saved: Saved,
     notes: list[str],
+    bare: Callable[[Lines], Mask] | None = None,
 ) -> Cells:
-    """Cells from the text below the header, whose rows are on these lines of the source."""
-    blank = _blank_rows(body)
-    if len(blank):
-        if (body.num_columns == 1 or saved.new) and blank[0] < len(body) - len(blank):
-            notes.append(f"{source}:{lines[blank[0]]}: left out this and any other empty row.")
-        keep = np.ones(len(body), dtype=bool)
-        keep[blank] = False
-        body, lines = body.filter(keep), lines[keep]
+    """Cells from the text below the header, whose rows are on these lines of the source.
+
+    In a text file, `bare` tells which of some lines have nothing on them, not even a delimiter.
+    """
+    keep = _data_rows(body, lines, source, saved, notes, bare)
+    count = int(keep.sum())
+    body, lines = body[:count] if keep[:count].all() else body.filter(keep), lines[keep]
 
     def place(row: int) -> str:
         return f"{source}:{lines[row]}"
 
-    footer = count_footer_rows(body, place, notes) if saved.footer is None else saved.footer
-    body = body.slice(0, max(len(body) - footer, 0))
     if not len(body):
         if header is None:
             raise DataError(f"{source} is empty.")
@@ -72,6 +70,38 @@ def name_columns(
         spare=body.columns[len(columns) :],
         notes=notes,
     )
+
+
+def _data_rows(
+    body: pa.Table,
+    lines: Lines,
+    source: str,
+    saved: Saved,
+    notes: list[str],
+    bare: Callable[[Lines], Mask] | None,
+) -> Mask:
+    """The rows that are neither a footer nor spacing."""
+    blank = _blank_rows(body)
+    keep = np.ones(len(body), np.bool_)
+    keep[blank] = False
+    filled = np.flatnonzero(keep)
+    if (footer := saved.footer) is None:
+        rest = body.filter(keep) if len(blank) else body
+        footer = count_footer_rows(rest, lambda row: f"{source}:{lines[filled[row]]}", saved, notes)
+    filled = filled[: max(len(filled) - footer, 0)]
+    keep[filled[-1] + 1 if len(filled) else 0 :] = False
+    if not len(blank) or not len(filled):
+        return keep
+
+    between, alone = blank < filled[-1], body.num_columns == 1
+    double_spaced = len(filled) > 1 and (np.diff(filled, prepend=-1) > 1).all()
+    if saved.keep_empty and not double_spaced:
+        written = ~bare(lines[blank]) if bare else between
+        # In a single column a missing value is a bare line, or "" where it must show.
+        keep[blank] = between | (written & (footer == 0)) if alone else between & written
+    if (alone or saved.new) and len(lost := blank[between & ~keep[blank]]):
+        notes.append(f"{source}:{lines[lost[0]]}: left out this and any other blank line.")
+    return keep
 
 
 def title_notes(opening: Sequence[Row], layout: Layout, source: str) -> list[str]:

@@ -118,6 +118,8 @@ def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> in
             continue
         values, words = shape.split(row)
         if not (candidates or in_data) and shape.says_nothing(row):
+            if _is_title_of_text(i, rows, shape):
+                continue
             return i if saved.header or _heads_text(row, shape, saved) else None
         after_gap = i > 0 and i - 1 not in rows and i + 1 in rows
         if values and not in_data and _are_names(values, words, shape):
@@ -132,6 +134,24 @@ def _guess_header(rows: dict[int, list[str]], shape: _Shape, saved: Saved) -> in
             in_data = True
     first = next((i for i, row in rows.items() if not shape.is_title(row)), None)
     return max(candidates, key=candidates.__getitem__, default=first if saved.header else None)
+
+
+def _is_title_of_text(at: int, rows: dict[int, list[str]], shape: _Shape) -> bool:
+    """Whether a row above columns of text is a title that holds the delimiter, and no header."""
+    row, later = rows[at], [i for i in rows if i > at]
+    if len(later) < 3 or not row[0] or shape.covered(names := rows[later[0]]) < shape.width:
+        return False
+    below = [rows[i] for i in later[1:]]
+    columns = [Counter(other[j] for other in below if j < len(other)) for j in range(len(names))]
+    if any(name in column for name, column in zip(names, columns, strict=True)):
+        return False  # the next row is data
+    # Where labels come again and again, one that never does is likely to be the column's name.
+    repeating = sum(2 * len(column) <= len(below) for column in columns if column)
+    set_apart = later[0] > at + 1 and later[2] == later[1] + 1
+    # A header one name short may stand above row names.
+    misfit = len(row) < shape.width - 1 or (len(row) < shape.width and len(columns[0]) < len(below))
+    signs = [set_apart, _filled(row) != shape.width, any(map(VALUE.fullmatch, row))]
+    return misfit or (any(signs) and sum(signs) + min(repeating, 2) >= 3 - set_apart)
 
 
 def _heads_text(row: Row, shape: _Shape, saved: Saved) -> bool:

@@ -48,6 +48,9 @@ SAVED = {
     "totals": CLEAN + "Total,319,1.75\n",
     "totals with decimal commas": (CLEAN + "Summe,,1.75\n").replace(",", ";").replace(".", ","),
     "totals without a label": CLEAN + ",319,1.75\n",
+    "averages": CLEAN + "Average,106.3,0.88\n",
+    "longer label": CLEAN + "Total (all cities),319,1.75\n",
+    "several summaries": CLEAN + "\nMin,7,-1.5\nTotal,319,1.75\nMean,106,0.875\nSource: us\n",
     "footnote": CLEAN + "\nSource: the census\n",
 }
 
@@ -65,12 +68,42 @@ def test_what_is_left_out_is_told(read):
     assert "data.csv:5" in read(SAVED["totals"]).notes[0]
 
 
-def test_a_last_row_that_does_not_add_up_needs_an_option(read):
-    text = CLEAN + "Total,5,5\n"
+@pytest.mark.parametrize("label", ["Total", "Average"])
+def test_a_last_row_that_does_not_add_up_needs_an_option(read, label):
+    text = CLEAN + f"{label},5,5\n"
     with pytest.raises(DataError, match=r"(?s)data.csv:5.*footer"):
         read(text)
     assert read(text, footer=1).values == TABLE
-    assert read(text, footer=0).values["city"][-1] == "Total"
+    assert read(text, footer=0).values["city"][-1] == label
+
+
+@pytest.mark.parametrize("row", ["Max,300,3.25", "Total Recall,5,5", "Mean Girls,106,7"])
+def test_a_last_row_may_only_sound_like_a_summary(read, row):
+    assert len(read(CLEAN + row).table) == 4
+    assert len(read(CLEAN).again(CLEAN + "Average,5,5\n")["city"]) == 4
+
+
+TREES = "tree,bark,leaf\noak,rough,lobed\nelm,rough,oval\nbeech,smooth,oval\nash,smooth,oval\n"
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Trees, by bark\n",
+        "Trees, by bark\n\n",
+        "Trees, bark, and leaves\n\n",
+        "Trees, by bark,\n,,\n",
+        "Trees, bark, 2024\n",
+        "Trees, bark, leaves, and more\n",
+    ],
+)
+def test_a_title_with_the_delimiter_may_stand_above_text(read, title):
+    assert read(title + TREES).values == read(TREES).values
+
+
+def test_a_header_above_text_is_no_title(read):
+    assert read(TREES.replace("\n", "\n\n", 1)).values == read(TREES).values
+    assert list(read(TREES.removeprefix("tree,")).values) == ["c1", "bark", "leaf"]
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,25 @@ def test_a_sparse_first_row_is_not_taken_for_a_title(read):
     assert read("a,1,2\nb,3,4\n").again("a,,\nb,3,4\n")["c1"] == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x\n1\n\n3\n\n", [1, None, 3]),
+        ('x\n""\n1\n2\n""\n', [None, 1, 2, None]),
+        ("x,id\n1,a\n,\n3,c\n,\n", [1, None, 3]),
+        ("x\tid\n1\ta\n\t\n3\tc\n", [1, None, 3]),
+        ("x,id\n1,a\n\n# more\n3,c\n", [1, 3]),
+        ("x\r\r\n1\r\r\n3\r\r\n", [1, 3]),
+    ],
+)
+def test_a_row_of_missing_values_keeps_its_place(read, text, expected):
+    assert read("x,y\n1,2\n3,4\n", target="y").again(text)["x"] == expected
+
+
+def test_an_empty_row_has_no_place_in_time(read):
+    assert read("t,x\n1,2\n3,4\n", time="t").again("t,x\n1,5\n,\n2,6\n")["x"] == [5, 6]
+
+
 def test_given_names_apply_to_new_files(read):
     trained = read("x,o,win\no,x,lose\n", names=["a", "b", "y"], target="y")
     assert trained.again("o,x\n") == trained.again("b,a\nx,o\n") == {"a": ["o"], "b": ["x"]}
