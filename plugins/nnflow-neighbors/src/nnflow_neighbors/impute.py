@@ -17,7 +17,7 @@ from nnflow import (
     State,
     Table,
 )
-from nnflow_neighbors.search import Count, Weights, average, distances
+from nnflow_neighbors.search import Count, Weights, distances
 
 
 class Impute(Stage):
@@ -65,14 +65,14 @@ class Impute(Stage):
         matrix, known, scales = self._matrix(table), state["known"], state["scales"]
         gaps = np.isnan(matrix)
         incomplete = np.flatnonzero(gaps.any(axis=1))
-        for block, squared in distances(matrix[incomplete] / scales, known / scales):
+        for block, found in distances(matrix[incomplete] / scales, known / scales):
             ctx.progress(block.start, len(incomplete))
             rows = incomplete[block]
             for column in np.flatnonzero(gaps[rows].any(axis=0)):
                 lacking, donors = gaps[rows, column], ~np.isnan(known[:, column])
                 if donors.any():
-                    matrix[rows[lacking], column] = average(
-                        squared[lacking][:, donors], known[donors, column], self.k, self.weights
+                    matrix[rows[lacking], column] = found.among(lacking, donors).average(
+                        known[donors, column], self.k, self.weights
                     )
         # What is left has nothing in common with any training row that could fill it.
         matrix = np.where(np.isnan(matrix), state["means"], matrix)

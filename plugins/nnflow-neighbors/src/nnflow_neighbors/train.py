@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from nnflow import Context, Examples, Floats, Inputs, Learner, State
-from nnflow_neighbors.search import Count, Weights, average, distances
+from nnflow_neighbors.search import Count, Weights, distances
 
 
 class Train(Learner):
@@ -28,6 +28,6 @@ class Train(Learner):
 
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         outputs = np.empty((len(inputs), model["targets"].shape[1]))
-        for block, squared in distances(inputs.matrix(), model["inputs"]):
-            outputs[block] = average(squared, model["targets"], self.k, self.weights)
+        for block, found in distances(inputs.matrix(), model["inputs"]):
+            outputs[block] = found.average(model["targets"], self.k, self.weights)
         return outputs
