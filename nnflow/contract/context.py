@@ -47,7 +47,7 @@ class _Seed:
 @dataclass
 class Context:
     use: str = ""
-    seed: _Seed = _Seed()  # noqa: RUF009
+    seed: _Seed = _Seed()
     planned: Schema = field(default_factory=Schema)  # what this stage's `plan` returned
     predicting: bool = False  # new data is being replayed, so nothing is learned or scored
     validation: Table | None = None  # during `fit`, if the stage `needs` it and there are such rows

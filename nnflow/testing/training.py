@@ -1,10 +1,11 @@
 """The rules that make a run right: its plan, random numbers, state and inverse, and no leak."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 
 from nnflow.contract import (
     ROW,
@@ -69,40 +70,59 @@ def leak(case: Case) -> None:
     if isinstance(stage, Reader | Split):  # the promise holds once the split is fixed
         return
     require(table.rows_in(TEST).any(), "The table has no test rows to check this with.")
+    splits = (TEST,) if "validation" in stage.needs else (TEST, VALIDATION)
+    accepted = _accepted_changes(case, table, splits)
+    require(accepted, "It refuses every change to the test rows, so this cannot be checked.")
+    # An imputer shows its leak only where training rows have gaps.
+    inputs = _fillable(table, table.schema.names(role="input"))
+    with suppress(NnflowError):
+        _accepted_changes(case, copied(table, inputs, np.arange(len(table)) % 7 == 3, -1), [TEST])
+
+
+def _accepted_changes(case: Case, table: Table, splits: Iterable[int]) -> int:
+    """Change the rows of each split and those after it, and require that nothing else changes."""
     output, state = case.trained(table)
-    for split in (TEST,) if "validation" in stage.needs else (TEST, VALIDATION):
+    compared = case.stage.row_use != "summary" or isinstance(case.stage, Evaluator)
+    accepted = 0
+    for split in splits:
+        cause, expected = f"Changing the {SPLITS[split]} rows changed", _before(output, split)
         for changed in _disturbed(table, table.split >= split):
             try:
                 other, other_state = case.trained(changed)
             except NnflowError:  # it may well refuse values that it has never seen
                 continue
-            cause = f"Changing the {SPLITS[split]} rows changed"
+            accepted += 1
             require(state == other_state, f"{cause} what it learned.")
-            if stage.row_use != "summary" or isinstance(stage, Evaluator):
+            if compared:
                 require_same(
-                    plain(_before(output, split)),
-                    plain(_before(other, split)),
+                    expected,
+                    _before(other, split),
                     f"{cause} its output for training rows. Take statistics in `fit` or `learn`, "
                     "which see training rows only.",
                 )
+    return accepted
+
+
+def _fillable(table: Table, names: Iterable[str]) -> list[str]:
+    """Not images: a gap would turn a whole column of pixels from bytes into floats."""
+    return [name for name in names if table.schema[name].kind != "image"]
 
 
 def _disturbed(table: Table, rows: Mask) -> Iterator[Table]:
     names, train = contents(table), np.flatnonzero(table.rows_in(TRAIN))
     yield copied(table, names, rows, np.random.default_rng(0).choice(train[:3], rows.sum()))
-    # A gap would turn the whole column of pixels from bytes into floats.
-    yield copied(table, set(names) - set(table.schema.names(kind="image")), rows, -1)
+    yield copied(table, _fillable(table, names), rows, -1)
     yield outlandish(table, rows, 1000)
     yield outlandish(table, rows, -1000)
 
 
-def _before(output: Table, split: int) -> Table:
+def _before(output: Table, split: int) -> pa.Table:
     """The rows, or an evaluator's scores, of the earlier splits."""
     if SPLIT in output:
-        return output.take(output.split < split)
+        return plain(output.take(output.split < split))
     if "split" not in output:
-        return output.take(np.arange(0))
-    return output.take(output.categories("split").codes_in(SPLITS[:split]) >= 0)
+        return pa.table({})
+    return plain(output.take(output.categories("split").codes_in(SPLITS[:split]) >= 0))
 
 
 def state(case: Case) -> None:

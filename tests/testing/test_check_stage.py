@@ -98,6 +98,11 @@ class DividesByLargest(ColumnStage):
         return x / np.nanmax(x)
 
 
+class FillsFromAllRows(ColumnStage):
+    def forward(self, x):
+        return np.where(np.isnan(x), np.nanmean(x), x)
+
+
 class UsesValidationRows(Stage):
     def apply(self, table, state, ctx):
         x = table.numbers("x")
@@ -256,6 +261,7 @@ class Crashes(ColumnStage):
     [
         (CentersOnAllRows, "leak", "Changing the test rows changed its output for training rows"),
         (DividesByLargest, "leak", "Changing the test rows"),
+        (FillsFromAllRows, "leak", "Changing the test rows"),
         (UsesValidationRows, "leak", "Changing the validation rows"),
         (ScoresAllRowsAsTraining, "leak", 'Column "value"'),
         (Unseeded, "seed", "learned different states"),
