@@ -5,7 +5,7 @@ stages:
   - {use: madeup.wages}
   - {use: split.random}
 
-  # One meaning for all time.
+  # One meaning for all time. This gets the advice `conflicts`: one wage, different answers.
   - {id: labels, use: encode.fuzzy, labels: [low, fair, good]}
   - {use: train.bpn, columns: wage, hidden: []}
   - {id: fixed, use: evaluate.classification}

@@ -1,5 +1,6 @@
 # The month as one number, against the month as twelve units. The same small network learns from
-# each. Sales jump from month to month, so a number that calls March and April alike misleads it.
+# each. Sales jump from month to month, so a number that calls March and April alike misleads it,
+# and the first branch gets the advice `month-as-number`.
 plugins: [madeup.py]                            # the data is synthetic, made by this local plugin
 stages:
   - {use: madeup.widgets}

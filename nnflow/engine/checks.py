@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+from nnflow.engine.advice import advise
 from nnflow.engine.records import Reasons
 from nnflow.engine.session import Options, announce, session
 from nnflow.engine.step import Step
@@ -17,7 +18,10 @@ class Check:
 
 
 def check(spec: SpecSource, **options: Unpack[Options]) -> Check:
-    """Validate a spec and plan it against the real columns. Only its readers run."""
+    """Validate a spec and plan it against the real columns. Only its readers run.
+
+    Its advice is all that needs no trained model.
+    """
     with session(spec, options) as current:
         plan, reasons = current.planner.plan(current.spec), Reasons(current.history)
         cached: dict[str, Step] = {}
@@ -39,4 +43,4 @@ def check(spec: SpecSource, **options: Unpack[Options]) -> Check:
                 status, reason = "would run", reasons(name, found, node.inputs)
             about = {"id": name, "use": node.entry.use, "from": list(node.inputs)}
             stages.append(about | {"status": status, "reason": reason})
-        return Check(stages, announce(cached.values()), [])
+        return Check(stages, announce(cached.values()), advise(current, plan.steps | cached))

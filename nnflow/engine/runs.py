@@ -11,6 +11,7 @@ import pyarrow as pa
 
 import nnflow
 from nnflow.contract import DataError, NnflowError, Score, SpecError, State, Table, quoted, suggest
+from nnflow.engine.advice import advise
 from nnflow.engine.flat import flat, shown
 from nnflow.engine.inversion import state_in_original_units
 from nnflow.engine.model import Model
@@ -41,7 +42,8 @@ class Run:
 
     @cached_property
     def advice(self) -> list[dict[str, Any]]:
-        return []
+        """Each with its code, stage, column and message."""
+        return advise(self.session, self.steps)
 
     def __repr__(self) -> str:
         ran = sum(stage["status"] == "ran" for stage in self.stages)

@@ -1,7 +1,7 @@
 """Reading a spec: its settings, its plugins, and each stage's options."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -48,6 +48,7 @@ class Spec:
     registry: Registry
     stamps: Stamps  # of the spec and its plugins
     problems: Problems
+    silence: Sequence[str] = ()
     stages: list[Declared] = field(default_factory=list)
 
     def varied(self, changes: Mapping[str, Item]) -> "Spec":
@@ -78,7 +79,7 @@ def load_spec(source: SpecSource, changes: Mapping[str, Any] | None = None) -> S
             registry.add(read_plugin(plugin, stamps))
         except SpecError as error:
             problems.add(root.at(["plugins", number]).where, error)
-    spec = Spec(path, folder, root, settings.seed, registry, stamps, problems)
+    spec = Spec(path, folder, root, settings.seed, registry, stamps, problems, settings.silence)
     return replace(
         spec, stages=_declare_all(spec, {}, len(registry.bundles) < len(settings.plugins))
     )

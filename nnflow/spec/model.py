@@ -1,11 +1,26 @@
 """The keys of a spec, outside its stages' options."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+AdviceCode = Literal[
+    "code-as-number",
+    "conflicts",
+    "id-as-input",
+    "month-as-number",
+    "no-better-than-baseline",
+    "overfitting",
+    "saturated-target",
+    "target-leak",
+    "too-few-samples",
+    "unbounded-target",
+    "uncovered",
+    "unscaled-input",
+]
 
 
 class SweepPlan(BaseModel):
@@ -39,6 +54,7 @@ class Settings(BaseModel):
 
     seed: int = Field(default=0, ge=0, description="Every random stream comes from this.")
     plugins: list[Path] = Field(default=[], description="Local plugin files.")
+    silence: list[AdviceCode] = Field(default=[], description="The codes of advice not to give.")
     stages: list[Any] = Field(min_length=1, description="The stages, each a mapping with `use`.")
     sweep: Any = None
 

@@ -25,10 +25,13 @@ from nnflow.contract import (
 )
 from nnflow.numerics.conflicts import commonest, medians
 from nnflow.stages.conflicts import Conflicts, ConflictStage, comparable
+from nnflow.stages.derive.column import gives_away
 from nnflow.stages.encode.onehot import OneHotCode
 
 
 class Resolver(ConflictStage):
+    settles: ClassVar[tuple[str, ...]] = ("conflicts",)
+
     @property
     def learns(self) -> bool:
         return True
@@ -145,6 +148,8 @@ class Expand(Resolver):
                     f'"{column.name}" has the role {column.role}, and `by` takes meta, time or '
                     "series columns.\nA column is meta when the reader's `inputs` leaves it out."
                 )
+            if gives_away(schema, column.name):
+                raise SpecError(f'As an input, "{column.name}" would give a target away.')
             name = _input_name(column)
             if name != column.name and name in schema:
                 raise SpecError(f'The data already has "{name}", which this stage writes.')

@@ -1,8 +1,9 @@
 """The back-propagation network."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,14 @@ from nnflow.contract import (
 )
 from nnflow.stages.train import feedforward
 from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
-from nnflow.stages.train.outputs import Loss, Output, heads, scaling
+from nnflow.stages.train.outputs import Loss, Output, heads, saturating, scaling
 
 if TYPE_CHECKING:
     from nnflow.numerics.network.descent import Settings
 
 Indices = NDArray[np.int64]
+
+_WIDE = 1000  # inputs
 
 
 class Bpn(feedforward.FeedForward, GradientLearner):
@@ -111,7 +114,7 @@ class Bpn(feedforward.FeedForward, GradientLearner):
         else:
             shares = [(np.arange(len(train)), np.arange(len(validation or ())))] * self.ensemble
             held_out = validation and feedforward.rows_of(validation, layout, scales)
-        settings = self._settings(*map(len, shares[0]))
+        settings = self._settings(*map(len, shares[0]), layout.dense)
         rngs = ctx.rng.spawn(self.ensemble)
         network = training.untrained(layout, rngs, self.init_scale)
         with divergence_explained(settings.rate):
@@ -128,8 +131,13 @@ class Bpn(feedforward.FeedForward, GradientLearner):
             "curves": stored(curves),
         }
 
-    def _settings(self, rows: int, held_out: int) -> "Settings":
+    def _settings(self, rows: int, held_out: int, dense: int) -> "Settings":
         settings, adam = self.settings(rows, self.dropout), self.optimizer == "adam"
+        # Adam moves each weight by about the rate, so a unit's sum moves with its count of inputs.
+        if self.rate is None and adam and dense > _WIDE:
+            rate = settings.rate * _WIDE / dense
+            final = rate if self.final_rate is None else self.final_rate
+            settings = replace(settings, rate=rate, final_rate=final)
         # Decay bounds Adam's weights, which linear and saturating units cannot make up for.
         if self.weight_decay is None and adam and self.hidden and self.activation == "relu":
             settings = replace(settings, decay=min(0.3, 3 * settings.batch / rows))
@@ -137,10 +145,31 @@ class Bpn(feedforward.FeedForward, GradientLearner):
         average = adam and stopped if self.average is None else self.average
         return replace(settings, average=average, sparsity=self.sparsity)
 
+    def saturating(self, train: Examples) -> list[str]:
+        return saturating(train, heads(train, self.output, self.loss, self.multilabel))
+
+    def capacity(self, inputs: int, outputs: int) -> int | None:
+        # The mean of several networks is steady however large each of them is.
+        return None if self.ensemble >= 5 else self._weights(inputs, outputs)
+
+    def remedies(self, code: str) -> Iterator[Mapping[str, Any]]:
+        yield from super().remedies(code)
+        if code == "saturated-target":
+            yield {"loss": "cross_entropy"}
+        if code == "too-few-samples":
+            yield from ({"hidden": [units]} for units in (16, 8, 4))
+            yield {"ensemble": 8}
+        if code == "overfitting" and sum(self.hidden) > 4:
+            yield {"hidden": [max(self.hidden[0] // 8, 4)], "dropout": max(self.dropout, 0.25)}
+        if code == "no-better-than-baseline" and sum(self.hidden) < 4:
+            yield {"hidden": [64, 32]}
+
+    def _weights(self, inputs: int, outputs: int) -> int:
+        return sum((a + 1) * b for a, b in pairwise([inputs, *self.hidden, outputs]))
+
     def _check_size(self, inputs: int, outputs: int) -> None:
-        weights = sum((a + 1) * b for a, b in pairwise([inputs, *self.hidden, outputs]))
         advice = "Use fewer `hidden` units, inputs or classes, or a smaller `ensemble`."
-        limits.WEIGHTS.check(weights * self.ensemble, "The network", advice)
+        limits.WEIGHTS.check(self._weights(inputs, outputs) * self.ensemble, "The network", advice)
 
     def _folds(self, train: Examples, rng: np.random.Generator) -> list[tuple[Indices, Indices]]:
         """For each network, the rows to learn from and the rows to stop on."""

@@ -1,7 +1,7 @@
 """The options of every trainer that follows a gradient."""
 
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -29,7 +29,8 @@ class GradientLearner(Learner):
     rate: Positive | None = Field(
         default=None,
         description="The learning rate; by default 0.005 for adam and 0.01 for sgd. "
-        "For rprop it is the first step, by default 0.01.",
+        "For rprop it is the first step, by default 0.01. train.bpn lowers adam's on more than "
+        "1,000 inputs.",
     )
     final_rate: float | None = Field(
         default=None,
@@ -93,6 +94,14 @@ class GradientLearner(Learner):
             self.weight_decay or 0.0,
             dropout,
         )
+
+    def remedies(self, code: str) -> Iterator[Mapping[str, Any]]:
+        if code == "overfitting" and self.patience is None:
+            yield {"patience": "auto"}
+        if code == "no-better-than-baseline":
+            usual = {"epochs": "auto", "rate": 0.005 if self.optimizer == "adam" else 0.01}
+            if changed := {k: v for k, v in usual.items() if getattr(self, k) not in (v, None)}:
+                yield changed
 
     def tabulate(self, state: State) -> Table:
         """The learning curves."""

@@ -34,6 +34,12 @@ def heads(train: Examples, output: Output, loss: Loss, multilabel: bool = False)
     return made
 
 
+def saturating(train: Examples, heads: list[Head]) -> list[str]:
+    """The targets whose units learn nothing more once they are near 0 or 1."""
+    pairs = zip(train.blocks, heads, strict=True)
+    return [block.name for block, head in pairs if head[1:] == ("logistic", "squared")]
+
+
 def scaling(train: Examples, heads: list[Head]) -> State:
     """The `shift` and `scale` of each output: numbers on linear units are learned standardised."""
     shift, scale = np.zeros(train.targets.shape[1]), np.ones(train.targets.shape[1])

@@ -1,6 +1,6 @@
 """Networks with a memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -22,7 +22,7 @@ from nnflow.contract import (
     limits,
 )
 from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
-from nnflow.stages.train.outputs import Loss, Output, heads, scaled, scaling, unscaled
+from nnflow.stages.train.outputs import Loss, Output, heads, saturating, scaled, scaling, unscaled
 
 if TYPE_CHECKING:
     from nnflow.numerics.network.layout import Layout
@@ -148,6 +148,21 @@ class Recurrent(GradientLearner):
         outputs[fed] = found
         outputs[unusable] = np.nan
         return table.with_columns(self.decode(outputs, blocks))
+
+    def saturating(self, train: Examples) -> list[str]:
+        return saturating(train, heads(train, self.output, self.loss))
+
+    def capacity(self, inputs: int, outputs: int) -> int:
+        hidden = self.hidden if isinstance(self.hidden, int) else self.hidden[0]
+        context = hidden if self.kind == "elman" else outputs
+        return (1 + inputs + context) * hidden + (1 + hidden) * outputs
+
+    def remedies(self, code: str) -> Iterator[Mapping[str, Any]]:
+        yield from super().remedies(code)
+        if code == "saturated-target":
+            yield {"loss": "cross_entropy"}
+        if code == "too-few-samples":
+            yield from ({"hidden": units} for units in (16, 8, 4))
 
     def weight_count(self, state: State) -> int:
         return sum(layer.size for layer in state["model"]["weights"])

@@ -50,9 +50,12 @@ def test_a_fix_on_a_branch_keeps_the_wiring(advised):
         NET,
         {"use": "encode.onehot", "from": "impute"},
     ]
-    data = sales(**{"month, local": numbers(1, 12), "the: month": numbers(1, 12)})
+    data = sales(**{"the: month": numbers(1, 12)})
     message = advised("month-as-number", stages, data, target="price")["message"]
-    assert message.endswith('from: encode, columns: ["the: month"]}')
+    assert message.endswith('{id: before-impute, use: encode.onehot, columns: ["the: month"]}')
+    stages = [SPLIT, NET | {"columns": "size", "id": "first"}, NET | {"from": "split"}]
+    stages[2] |= {"columns": "the: month"}
+    assert "from: split" in advised("month-as-number", stages, data, target="price")["message"]
 
 
 def test_a_code_is_known_by_its_name(advised):

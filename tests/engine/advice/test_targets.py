@@ -131,9 +131,9 @@ def test_a_network_that_is_never_stopped_overfits(advised):
 
 def test_noise_is_no_better_than_the_baseline_and_no_overfitting(advised, run):
     stages = [{"use": "split.random"}, NET | {"epochs": "auto"}, {"use": "evaluate.regression"}]
-    result = run(stages, noise(), target="y")
-    assert [item["code"] for item in result.advice] == ["no-better-than-baseline"]
     item = advised("no-better-than-baseline", stages, noise(), target="y", trained=True)
+    result = run(stages, noise(), target="y")
+    assert result.advice == [item]
     for metric in ("rmse", "baseline_rmse"):
         assert f"RMSE of {result.metric(metric, 'validation'):.3g}" in item["message"]
 
