@@ -25,7 +25,7 @@ class Derive(Stage):
                 "Give the result a `name` of its own."
             )
         role = self.role_of(schema, name)
-        answers = [source for source in sources if gives_away(schema[source])]
+        answers = [source for source in sources if gives_away(schema, source)]
         if answers and role == "input":
             raise SpecError(
                 f'The input "{name}" would be made from "{answers[0]}", which gives a target away.'
@@ -37,6 +37,8 @@ class Derive(Stage):
         return schema.with_columns([(column, Source(tuple(sources)))])
 
 
-def gives_away(column: Column) -> bool:
-    """Whether it is a target, or was derived from one."""
-    return column.role == "target" or (column.role == "meta" and "from_target" in column.info)
+def gives_away(schema: Schema, name: str) -> bool:
+    """Whether it is a target, was derived from one, or was read from the future."""
+    column = schema[name]
+    hidden = "from_target" in column.info or baseline(name) in schema
+    return column.role == "target" or (column.role == "meta" and hidden)

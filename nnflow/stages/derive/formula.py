@@ -45,7 +45,9 @@ class Formula(Derive):
         result, kind = Expression(self.formula).run(table), ctx.planned[self.name].kind
         if result.type == TRUTH:
             result = result.cast(NUMBER if kind == "number" else TEXT)
-        table = table.with_column(self.name, result)
+        # time.lead would go on taking the result for a change, whose baseline is 0.
+        was_change = self.name in table and "change" in table.schema[self.name].info
+        table = table.with_column(self.name, result, info={"change": 0} if was_change else None)
         if kind == "category":
             return table.with_column(self.name, table.categories(self.name))
         return table

@@ -24,6 +24,7 @@ from nnflow.contract import (
     onnx,
     quoted,
 )
+from nnflow.stages.derive.column import gives_away
 from nnflow.stages.encode import steps
 from nnflow.stages.encode.base import Encoder, Labels, Rising, dense
 from nnflow.stages.encode.classes import by_row, describe, lookup
@@ -91,8 +92,10 @@ class Fuzzy(Encoder):
                     f"{schema[self.by].kind}.\nPut this stage before any that encodes that column; "
                     "encode.calendar makes categories of a time."
                 )
-            if schema[self.by].role == "target":
-                raise SpecError(f'"{self.by}" is a target, so `by` would reveal it to the network.')
+            if gives_away(schema, self.by):
+                raise SpecError(
+                    f'"{self.by}" tells a target, so `by` would reveal it to the network.'
+                )
         return super().plan(schema)
 
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:

@@ -110,7 +110,8 @@ class NeedsHistory(LooksBack):
         for done, name in enumerate(self.columns):
             ctx.progress(done, len(self.columns))
             values = self.make(table, name, timeline, ctx)
-            result = result.with_column(self.written(name), values, info={"history": needs[name]})
+            info = {"history": needs[name], self.suffix: reach}
+            result = result.with_column(self.written(name), values, info=info)
         # A gap for which an earlier stage gave up a row costs the rows that would look at it.
         if (skipped := table.skipped).any():
             lost = skipped & np.any([table.missing(name) for name in self.columns], axis=0)

@@ -29,6 +29,7 @@ from nnflow.contract import (
     baseline,
     counted,
 )
+from nnflow.stages.derive.column import gives_away
 from nnflow.stages.time.change import change, changed
 from nnflow.stages.time.history import Periods, gathered, real_timeline, refuse_taken
 
@@ -130,21 +131,29 @@ class Lead(Stage):
     ) -> tuple[Values, Values, Values]:
         """What the network learns, what it is scored on, and the forecast of no change."""
         column, latest = table.schema[name], timeline.latest(~table.missing(name))
-        if self.as_ == "value" and column.kind in ("category", "vector"):
+        if column.info.get("window", 0) >= self.steps:
+            raise SpecError(
+                f'"{name}" is a window, so its forecast would hold values that are known already.'
+                "\nPut this stage before time.window."
+            )
+        # If nothing moves, a change that lies wholly ahead is 0, and not the last one again.
+        from_rest = 0 < column.info.get("change", 0) <= self.steps
+        if self.as_ == "value" and column.kind in ("category", "vector") and not from_rest:
             then = table.take(rows).values(name)
             return then, then, table.take(latest).values(name)
         now = table.numbers(name, copy=False)
         later = gathered(now, rows)
         if self.as_ == "direction":
             moves = _directions(later - now)
-            past = now - gathered(now, timeline.rows_at(-self.steps))
+            past = -now if from_rest else now - gathered(now, timeline.rows_at(-self.steps))
             return moves, moves, _directions(past)
 
         def labelled(values: Floats) -> Values:
             return Vector(values, column.labels) if column.kind == "vector" else values
 
         learned = later if self.as_ == "value" else change(now, later, self.as_, name, ctx)
-        return labelled(learned), labelled(later), labelled(gathered(now, latest))
+        unmoved = np.zeros_like(now) if from_rest else gathered(now, latest)
+        return labelled(learned), labelled(later), labelled(unmoved)
 
     def _name(self, name: str) -> str:
         return f"{name}_{self.suffix}"
@@ -174,7 +183,11 @@ class Lead(Stage):
                     "Use `as: value`."
                 )
         for name in self.known:
-            if name in self.columns or schema[name].role in ("target", "prediction"):
+            if (
+                name in self.columns
+                or schema[name].role == "prediction"
+                or gives_away(schema, name)
+            ):
                 raise SpecError(
                     f'"{name}" is something to predict, so it is not known in advance.\n'
                     "Leave it out of `known`."

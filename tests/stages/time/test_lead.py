@@ -128,3 +128,56 @@ def test_leaks_and_wrong_orders_are_plan_errors(run, stages, message):
 def test_a_horizon_past_the_data_is_an_error(run):
     with pytest.raises(DataError, match="40 periods later"):
         run([LEAD | {"steps": 40}], WAVE, time="t")
+
+
+WALK = {"t": range(600), "x": 100 + np.random.default_rng(0).normal(size=600).cumsum().round(3)}
+SPLIT = {"use": "split.time", "validation": 0, "test": 0.5}
+
+
+def test_forecasting_changes_has_no_edge_on_a_random_walk(run):
+    changes = [SPLIT, {"use": "time.change"}, {"use": "scale.standard"}]
+    net = NET | {"epochs": 100}
+    result = run([*changes, LEAD, net, {"use": "evaluate.regression"}], WALK, time="t")
+    moves = np.diff(WALK["x"])[300:]
+    assert result.metric("baseline_rmse") == pytest.approx(np.sqrt((moves**2).mean()))
+    assert result.metric("direction_accuracy") < 0.6
+
+    stages = [*changes, LEAD | {"as": "direction"}, net, {"use": "evaluate.classification"}]
+    result = run(stages, WALK, time="t")
+    assert result.metric("accuracy") < result.metric("baseline_accuracy") + 0.05
+
+
+def test_a_formula_of_changes_is_a_series_like_any_other(run):
+    size = {"use": "derive.formula", "name": "x", "formula": "abs(x)"}
+    stages = [SPLIT, {"use": "time.change"}, size, LEAD, NET, {"use": "evaluate.regression"}]
+    misses = np.diff(np.abs(np.diff(WALK["x"])))[299:]
+    assert run(stages, WALK, time="t").metric("baseline_mae") == pytest.approx(abs(misses).mean())
+
+
+def test_a_window_is_forecast_only_if_all_of_it_lies_ahead(run):
+    window = [{"use": "time.window", "size": 3}, {"use": "scale.divide", "by": 1}]
+    with pytest.raises(SpecError, match=r"before time\.window"):
+        run([*window, LEAD | {"steps": 2}], WAVE, time="t")
+    table = run([*window, LEAD | {"steps": 3}], WAVE, time="t").table("lead")
+    assert table["x_next[t-2]"][0].as_py() == pytest.approx(WAVE["x"][3])
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        {"use": "derive.formula", "name": "z", "formula": "2 * NAME"},
+        {"use": "resolve.expand", "by": "NAME"},
+        {"use": "encode.fuzzy", "by": "NAME"},
+        LEAD | {"id": "again", "suffix": "later", "known": "NAME"},
+    ],
+)
+@pytest.mark.parametrize("name", ["x_next", "copy"])
+def test_the_future_cannot_come_back_as_an_input_by_way_of_meta(run, stage, name):
+    hidden = [
+        LEAD,
+        {"use": "derive.formula", "name": "copy", "formula": "x_next", "role": "meta"},
+        {"use": "select.columns", "roles": {"x_next": "meta", "y": "target"}},
+    ]
+    stage = {key: value.replace("NAME", name) for key, value in stage.items()}
+    with pytest.raises(SpecError, match=f'"{name}".*(away|reveal|not known in advance)'):
+        run([*hidden, stage], WAVE | {"y": range(40)}, time="t")
