@@ -87,3 +87,14 @@ def test_what_init_writes_for_a_real_table(shared_data, tmp_path, file, target):
     nnflow.init(tmp_path / file, target=target, output=spec)
     data = csv.read_csv(path, convert_options=csv.ConvertOptions(strings_can_be_null=True))
     assert difference(nnflow.run(spec).model(), data[:3000], tmp_path / "model.onnx") < 1e-4
+
+
+def test_many_categories_take_no_more_nodes(run, tmp_path):
+    stages, sizes = [{"use": "encode.onehot", "low": -1}, NET | {"epochs": 1, "ensemble": 2}], []
+    for count in (100, 3000):
+        data = {"item": [f"item {i}" for i in range(count)], "y": np.sin(np.arange(count))}
+        model = run(stages, data, target="y").model()
+        data["item"][:2] = None, "new"
+        assert difference(model, data, tmp_path / "model.onnx") < 1e-4
+        sizes.append(len(onnx.load(tmp_path / "model.onnx").graph.node))
+    assert sizes[0] == sizes[1]

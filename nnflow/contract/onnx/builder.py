@@ -28,7 +28,7 @@ class Builder(Table):
         super().__init__(schema, data, None)  # type: ignore[arg-type]
         self.ctx = ctx
 
-    def _looked_at(self, *_: Any) -> NoReturn:
+    def _looked_at(self, *_: Any, **__: Any) -> NoReturn:
         raise Untraceable("it needs the rows themselves")
 
     __len__ = cells = categories = times = take = _looked_at
@@ -101,8 +101,8 @@ class Builder(Table):
     def renamed(self, names: Mapping[str, str]) -> "Builder":
         return self._own(super().renamed(names))
 
-    def beside(self, other: Table) -> "Builder":
-        return self._own(super().beside(other))
+    def beside(self, *others: Table) -> "Builder":
+        return self._own(super().beside(*others))
 
     def within(self, ctx: Context) -> "Builder":
         return Builder(self.schema, self._cells, ctx)

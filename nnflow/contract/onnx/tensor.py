@@ -94,7 +94,7 @@ class Tensor(NDArrayOperatorsMixin):
         if parts and parts[0] is ...:
             parts[:1] = [slice(None)] * (self.ndim + 1 - sum(part is not None for part in parts))
         node, axis = self.node, 0
-        for part in parts:
+        for part in (int(part) if isinstance(part, np.integer) else part for part in parts):
             if part is None:
                 node = unsqueeze(node, axis)
             elif not (isinstance(part, slice) and part == slice(None)):

@@ -11,6 +11,7 @@ from nnflow.contract import (
     Context,
     DataError,
     Floats,
+    Ints,
     Kind,
     State,
     Table,
@@ -85,7 +86,7 @@ class Bins(Encoder):
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
         x, edges = table.numbers(name, copy=False), learned["edges"]
         if not onnx.traced(x) and len(edges) <= _FEW_EDGES < len(x):
-            codes = np.zeros(len(x), np.int8)
+            codes: Ints = np.zeros(len(x), np.int8)
             for edge in edges:
                 codes += (x >= edge).view(np.int8)
         else:

@@ -117,7 +117,8 @@ class ClassEncoder(UnitEncoder):
             own = table.labels(name)
             found = own.codes_in(known[:shared] + learned["rare"] if learned["rare"] else known)
             found = np.minimum(found, shared) if learned["rare"] else found
-            return np.where(own.missing, learned["gap"], found) if learned["gap"] >= 0 else found
+            gap: int = learned["gap"]
+            return np.where(own.missing, gap, found) if gap >= 0 else found
         if learned["rare"]:
             x, places = lookup(table, name, known[:shared] + learned["rare"])
             places = np.minimum(places, shared)

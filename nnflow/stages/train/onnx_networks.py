@@ -3,25 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nnflow.contract import Floats, State, onnx
 from nnflow.stages.train.outputs import unscaled
 
 _OPERATORS = {"relu": "Relu", "logistic": "Sigmoid", "tanh": "Tanh", "softmax": "Softmax"}
+_NARROW = 64  # one-hot columns up to this width are expanded, and all multiplied at once
 
 
 def feedforward(inputs: onnx.TracedInputs, model: State) -> Floats:
     """Sums are (members, rows, units), so an ensemble takes no more nodes than one network."""
     first, *later = model["layers"]
-    start = first.shape[1] - sum(width for width, _ in model["onehots"])
-    sums = first[:, :1] + inputs.dense @ first[:, 1:start] if start > 1 else first[:, :1]
-    for code, (width, height) in zip(inputs.onehots, model["onehots"], strict=True):
-        # A code picks a row of weights. That of no category, -1, picks the zeros at the end.
-        rows = np.pad(
-            first[:, start : start + width] * np.float32(height), [(0, 0), (0, 1), (0, 0)]
-        )
-        sums = sums + onnx.take(rows, code.codes, axis=1)
-        start += width
+    sums = _first_sums(inputs, first, model["onehots"])
     for layer in later:
         sums = layer[:, :1] + _units(model["activation"], sums) @ layer[:, 1:]
     heads, start = [], 0
@@ -32,7 +26,22 @@ def feedforward(inputs: onnx.TracedInputs, model: State) -> Floats:
     return unscaled(np.hstack(heads), model["scaling"])
 
 
-def net_inputs(weights: Floats, x: Floats) -> Floats:
+def _first_sums(
+    inputs: onnx.TracedInputs, layer: Floats, onehots: Sequence[tuple[int, float]]
+) -> Floats:
+    sums, start = layer[:, :1], layer.shape[1] - sum(width for width, _ in onehots)
+    units, weights = ([inputs.dense], [layer[:, 1:start]]) if start > 1 else ([], [])
+    for code, (width, height) in zip(inputs.onehots, onehots, strict=True):
+        own, start = layer[:, start : start + width] * np.float32(height), start + width
+        if width <= _NARROW:
+            units.append((code.codes[:, None] == np.arange(width)).astype(np.float32))
+            weights.append(own)
+        else:  # a code picks a row of weights, and -1 the zeros at the end
+            sums = sums + onnx.take(np.pad(own, [(0, 0), (0, 1), (0, 0)]), code.codes, axis=1)
+    return sums + np.hstack(units) @ np.concatenate(weights, axis=1) if units else sums
+
+
+def net_inputs(weights: Floats, x: Floats) -> NDArray[np.float64]:
     """The sums of threshold units, whose last weight is the bias."""
     return x.astype(np.float64) @ weights[:, :-1].T + weights[:, -1]
 
