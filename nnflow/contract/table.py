@@ -254,10 +254,13 @@ class Table:
         data = {names.get(name, name): found for name, found in self._cells.items()}
         return Table(Schema(self.schema.renamed(names)), data, self._rows)
 
-    def beside(self, other: "Table") -> "Table":
-        """With the columns of `other`, which has the same rows, added or put in place."""
-        schema = Schema(self.schema.columns | other.schema.columns)
-        return Table(schema, self._cells | other._cells, self._rows)
+    def beside(self, *others: "Table") -> "Table":
+        """With the columns of `others`, which have the same rows, added or put in place."""
+        columns, data = dict(self.schema.columns), dict(self._cells)
+        for other in others:
+            columns |= other.schema.columns
+            data |= other._cells
+        return Table(Schema(columns), data, self._rows)
 
 
 def field_of(column: Column, type_: pa.DataType) -> pa.Field:

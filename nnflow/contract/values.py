@@ -25,15 +25,19 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_DIGITS = re.compile(r"(\d{1,18})")
+_DIGITS = re.compile(r"[0-9]{1,18}")
 
 
-def natural(label: str) -> tuple[Any, ...]:
+def natural(label: str) -> tuple[str, float, str]:
     """A sort key that puts 2 before 10, and frame2 before frame10."""
     if _NUMBER.fullmatch(label):
-        return (0, float(label), label)
-    parts = _DIGITS.split(label)
-    return (1, [int(part) if i % 2 else part for i, part in enumerate(parts)], label)
+        return ("", float(label), label)
+    # One text compares several times faster than a list of its parts.
+    return ("." + _DIGITS.sub(_padded, label), 0.0, label)
+
+
+def _padded(digits: re.Match[str]) -> str:
+    return "\0" + digits[0].zfill(18)
 
 
 def label_of(number: float) -> str:
@@ -75,7 +79,7 @@ class Categories:
 
     def compact(self) -> "Categories":
         """With only the labels that occur, in natural order."""
-        used = {self.labels[i] for i in self.counts().nonzero()[0].tolist()}
+        used = dict.fromkeys(self.labels[i] for i in self.counts().nonzero()[0].tolist())
         labels = sorted(used, key=natural) if len(used) > 1 else list(used)
         if labels == self.labels:
             return self

@@ -4,6 +4,7 @@ An input is a span of units. Inputs are dropped one by one, and each is measured
 earlier ones held: two inputs that can stand in for each other do not both seem needless.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,12 +14,22 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 
 
-class Probe:
-    """A model's error on fixed rows, while more and more of its inputs are held.
+class Probe(ABC):
+    """A model's error on fixed rows, while more and more of its inputs are held."""
 
-    `error` takes the matrix `x`. If the model begins with a product by `weights`, pass these, and
-    `error` takes that product: holding an input then costs the same however many there are.
-    """
+    error: float
+
+    @abstractmethod
+    def rise(self, index: int) -> float:
+        """What holding one more input would add to the error."""
+
+    @abstractmethod
+    def hold(self, index: int, rise: float) -> None:
+        """Hold an input from now on; `rise` is what was just measured for it."""
+
+
+class MatrixProbe(Probe):
+    """For any model. `error` takes the matrix `x`, and each input is some spans of its units."""
 
     def __init__(
         self,
@@ -26,36 +37,43 @@ class Probe:
         means: Floats,
         inputs: Sequence[Sequence[slice]],
         error: Callable[[Floats], float],
-        weights: Floats | None = None,
     ) -> None:
-        self.x, self.means, self.error_of, self.weights = x, means, error, weights
+        self.x, self.means, self.error_of = x.copy(), means, error
         self.units = [np.r_[tuple(spans)] for spans in inputs]
-        # Sums are kept in float64, so that thousands of changes leave no rounding behind.
-        self.seen = x.copy() if weights is None else x.astype(float) @ weights.astype(float)
-        self.error = error(self.seen)
+        self.error = error(self.x)
 
     def rise(self, index: int) -> float:
-        """What holding one more input would add to the error."""
-        if self.weights is not None:
-            return self.error_of(self.seen - self._share(index, self.weights)) - self.error
         units = self.units[index]
-        self.seen[:, units] = self.means[units]
-        error = self.error_of(self.seen)
-        self.seen[:, units] = self.x[:, units]
+        own, self.x[:, units] = self.x[:, units], self.means[units]
+        error = self.error_of(self.x)
+        self.x[:, units] = own
         return error - self.error
 
     def hold(self, index: int, rise: float) -> None:
-        """Hold an input from now on; `rise` is what was just measured for it."""
-        if self.weights is not None:
-            self.seen -= self._share(index, self.weights)
-        else:
-            self.seen[:, self.units[index]] = self.means[self.units[index]]
+        self.x[:, self.units[index]] = self.means[self.units[index]]
         self.error += rise
 
-    def _share(self, index: int, weights: Floats) -> Floats:
-        units = self.units[index]
-        centred = self.x[:, units] - self.means[units]
-        return np.asarray(np.dot(centred, weights[units]))
+
+class SumProbe(Probe):
+    """For a model that begins with weighted sums, which `error` takes.
+
+    `share` gives what an input adds to them by differing from its mean. Holding one then costs
+    the same however many inputs or categories there are.
+    """
+
+    def __init__(
+        self, sums: Floats, share: Callable[[int], Floats], error: Callable[[Floats], float]
+    ) -> None:
+        # In float64, so that thousands of changes leave no rounding behind.
+        self.sums, self.share, self.error_of = sums.astype(float), share, error
+        self.error = error(self.sums)
+
+    def rise(self, index: int) -> float:
+        return self.error_of(self.sums - self.share(index)) - self.error
+
+    def hold(self, index: int, rise: float) -> None:
+        self.sums -= self.share(index)
+        self.error += rise
 
 
 def drop_count(probe: Probe, sensitivities: Floats, count: int) -> list[int]:

@@ -64,11 +64,12 @@ class Columns(Join):
         )
 
     def join(self, tables: Sequence[Table], ctx: Context) -> Table:
-        joined = tables[0]
+        brought = []
         for name, source in ctx.planned.sources.items():
             (old,), table = source.columns, tables[source.branch]
             if old in table:
-                joined = joined.beside(table.select([old]).renamed({old: name}))
+                brought.append(table.select([old]).renamed({old: name}))
+        joined = tables[0].beside(*brought)
         return joined.skipping(reduce(np.logical_or, [table.skipped for table in tables]))
 
     def onnx_join(self, builders: Sequence[onnx.Builder]) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -24,7 +25,14 @@ from nnflow.contract import (
     Table,
     figures,
 )
-from nnflow.numerics.sensitivity import Probe, drop_count, drop_under, drop_within
+from nnflow.numerics.sensitivity import (
+    MatrixProbe,
+    Probe,
+    SumProbe,
+    drop_count,
+    drop_under,
+    drop_within,
+)
 from nnflow.stages.train import feedforward
 
 _ALLOWANCE = 0.01
@@ -210,7 +218,7 @@ def _probe(
         return float(squares[known].mean())
 
     if not {"layers", "onehots"} <= model.keys():
-        return Probe(
+        return MatrixProbe(
             inputs.matrix(), means, spans, lambda x: error(learner.outputs(plain(x), model))
         )
 
@@ -226,4 +234,23 @@ def _probe(
         parts = zip(np.split(sums, len(members), axis=1), members, strict=True)
         return error(np.mean([feedforward.outputs(plain(part), m) for part, m in parts], axis=0))
 
-    return Probe(inputs.matrix(), means, spans, error_from_sums, np.hstack(first[:, 1:]))
+    weights = np.hstack(first[:, 1:]).astype(float)
+    share = _shares(inputs, means, weights)
+    sums = sum(map(share, inputs.spans.values()), means @ weights)
+    return SumProbe(sums, lambda i: reduce(np.add, map(share, spans[i])), error_from_sums)
+
+
+def _shares(inputs: Inputs, means: Floats, weights: Floats) -> Callable[[slice], Floats]:
+    """What a column's units add to the weighted sums, beyond what their means would."""
+    starts = inputs.dense.shape[1] + inputs.widths.cumsum() - inputs.widths
+    coded = {start: i for i, start in enumerate(starts.tolist())}
+
+    def share(span: slice) -> Floats:
+        own = weights[span]
+        if (i := coded.get(span.start)) is None:
+            return np.dot(inputs.dense[:, span] - means[span], own)
+        codes, low, high = inputs.codes[:, i], inputs.lows[i], inputs.highs[i]
+        lit = np.where(codes[:, None] < 0, 0, own[codes])
+        return (high - low) * lit + (low - means[span]) @ own
+
+    return share

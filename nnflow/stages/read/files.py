@@ -24,6 +24,8 @@ def read_utf8(path: Path, encoding: str) -> bytes:
         data = _unpack(path)
     except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise DataError(f"{path.name} cannot be read: {error}") from error
+    if encoding == "utf-8" and data.isascii():  # decoding would take a copy of the whole file
+        return data
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

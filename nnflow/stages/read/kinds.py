@@ -53,8 +53,10 @@ class Reading:
         if pa.types.is_dictionary(stored):
             # Arrow cannot decode the string views that Polars keeps its categories in.
             stored = pa.string() if _is_text(stored.value_type) else stored.value_type
-            column = column.cast(pa.dictionary(column.type.index_type, stored)).cast(stored)
             wanted = wanted or (None if self.role in ("meta", "time") else "category")
+            if wanted == "category" and len(column) <= labels.FEW and _is_text(stored):
+                return self._labels(labels.few_labels(column))
+            column = column.cast(pa.dictionary(column.type.index_type, stored)).cast(stored)
         if pa.types.is_integer(stored) or pa.types.is_floating(stored):
             if (values := self._stored_numbers(column, wanted)) is not None:
                 return values

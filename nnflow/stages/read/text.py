@@ -1,6 +1,7 @@
 """A column of text, in a form that lets each distinct value be looked at once."""
 
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from nnflow.contract import DataError, Ints
 from nnflow.stages.read.cells import Cells
 
 PROBE = 1000
+_NO_TEXT = pa.nulls(1, pa.string())[0]
 _TRIM = pc.TrimOptions(" \t\r\n\0\xa0\u200b\ufeff")
 
 
@@ -34,8 +36,8 @@ class Text:
 
     def without(self, markers: Collection[str]) -> pa.Array:
         """The values, with these markers as nulls."""
-        marked = pc.is_in(self.values, pa.array(list(markers), pa.string()))
-        return pc.if_else(marked, None, self.values) if marked.true_count else self.values
+        marked = pc.call_function("is_in", [self.values], _among(frozenset(markers)))
+        return pc.if_else(marked, _NO_TEXT, self.values) if marked.true_count else self.values
 
     def count(self, mask: pa.Array) -> int:
         """How many rows have a value that the mask picks."""
@@ -50,6 +52,11 @@ class Text:
             raise DataError(
                 f'{self.cells.place(row)}: "{shown}" in column "{self.name}" {problem}.\n{hint}'
             )
+
+
+@lru_cache
+def _among(markers: frozenset[str]) -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(pa.array(list(markers), pa.string()))
 
 
 def matches(values: pa.Array, pattern: str) -> pa.Array:
