@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from nnflow.contract import (
     Column,
@@ -27,10 +27,11 @@ from nnflow.stages.encode.classes import by_row, decoded, describe, lookup
 class Ordinal(UnitEncoder):
     """Code a category as one analog value: evenly spaced from `low` to `high` along an order.
 
-    The network will take neighbours in the order to be alike. A missing value stays missing, and
-    a predicted target is the nearest category.
+    The network will take neighbours in the order to be alike. A missing value stays missing,
+    unless `""` gives it a place. A predicted target is the nearest category.
 
         {use: encode.ordinal, order: [X, empty, O]}
+        {use: encode.ordinal, order: [X, "", O]}
     """
 
     code: ClassVar[str] = "ordinal"
@@ -44,6 +45,11 @@ class Ordinal(UnitEncoder):
         default="error", description="What a category that is not in the order gives."
     )
 
+    @field_validator("order", mode="before")
+    @classmethod
+    def _null_is_empty(cls, order: object) -> object:
+        return ["" if own is None else own for own in order] if isinstance(order, list) else order
+
     @property
     def learns(self) -> bool:
         return self.order is None
@@ -54,6 +60,8 @@ class Ordinal(UnitEncoder):
     def fit_column(self, train: Table, name: str, ctx: Context) -> State:
         if not (order := self.order or list(train.categories(name).labels)):
             raise DataError("It has no value in the training rows.\nState the `order`.")
+        if "" in order and train.schema[name].role == "target":
+            raise DataError('A missing target is no class, so `order` cannot have "".')
         return {"order": order, "numeric": train.schema[name].kind == "number"}
 
     def encode(self, table: Table, name: str, learned: State, ctx: Context) -> Values:
@@ -68,13 +76,16 @@ class Ordinal(UnitEncoder):
                         f"{found}, {quoted(order)}.\nExtend `order`, or set `unknown: missing`."
                     )
                 ctx.warn(f"{found}; it is missing there.")
-        return np.concatenate((self._values(places, order), (np.nan,))).take(x.codes)
+        return self._values(np.append(places, _gap(order)), order).take(x.codes)
 
     def _values(self, places: Ints, order: list[str]) -> Floats:
         return self.stretched(np.where(places < 0, np.nan, places / max(len(order) - 1, 1)))
 
     def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Values]:
-        places = builder.labels(name).codes_in(learned["order"])
+        x = builder.labels(name)
+        places = x.codes_in(learned["order"])
+        if (gap := _gap(learned["order"])) >= 0:
+            places = np.where(x.missing, gap, places)
         return {self.destination(builder.schema[name]): self._values(places, learned["order"])}
 
     def onnx_errors(self, builder: onnx.Builder, name: str, learned: State) -> Mask | None:
@@ -90,3 +101,8 @@ class Ordinal(UnitEncoder):
         # The two nearest categories share the odds.
         odds = dense(places, len(order), lambda rows: 1 - np.abs(places[rows] - scale))
         return decoded(name, odds, order, learned["numeric"])
+
+
+def _gap(order: list[str]) -> int:
+    """The place of a missing value, or -1."""
+    return order.index("") if "" in order else -1

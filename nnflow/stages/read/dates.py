@@ -1,8 +1,10 @@
 """Read dates and times of day as people write them."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,8 +19,10 @@ MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 9
 
 DAY_NUMBER = r"^[2-5]\d{4}(\.\d+)?$"  # a spreadsheet's count of days, from 1954 to 2064
 DAY_OF_1970 = 25_569
+SINCE = 1950  # the first year that two digits stand for
 DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ T,]+(?P<clock>\d\d?:\d\d.*))?$"
 EITHER_ORDER = re.compile(r"(\d\d?)(?:/(\d\d?)/(\d{4}|\d\d)|-(\d\d?)-(\d{4}))")
+MONTH_AND_YEAR = r"(?P<m>[a-z]{3,9})-(?P<y>\d\d)"  # how a spreadsheet saves 2024-01
 DAYS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -31,6 +35,7 @@ DAYS = [
         r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
         r"(\w+, )?(?P<d>\d\d?)(st|nd|rd|th|\.)?[-/ ]?(?P<m>[a-z]+)[-/ .,]*(?P<y>\d{4}|\d\d)",
         r"(\w+, )?(?P<m>[a-z]+)[-. ]+((?P<d>\d\d?)(st|nd|rd|th)?[-, ]+)?(?P<y>\d{4})",
+        MONTH_AND_YEAR,
     )
 ]
 CLOCK = re.compile(
@@ -58,7 +63,7 @@ def parse_times(
     `day_first` decides only what the values leave open.
     """
     if stated:
-        times = map_distinct(values, partial(_by_format, stated), TIME)
+        times = _in_their_century(values, partial(_by_format, stated), TIME)
         if 2 * (times.null_count - values.null_count) < len(values) - values.null_count:
             return times, None
         if day_first is None and "%d" in stated and "%m" in stated and stated[:2] != "%Y":
@@ -72,7 +77,8 @@ def parse_times(
     parts = pc.extract_regex(values, DAY_AND_CLOCK)
     days, clocks = (pc.struct_field(parts, part) for part in ("day", "clock"))
     day_first = _find_order(text, days, day_first)
-    midnights = map_distinct(days, partial(_day, day_first=bool(day_first)), pa.date32())
+    _refuse_days_without_year(text, days)
+    midnights = _in_their_century(days, partial(_day, day_first=bool(day_first)), pa.date32())
     return pc.add(midnights.cast(TIME), parse_clocks(clocks)), day_first
 
 
@@ -93,9 +99,35 @@ def look_like_times(values: pa.Array, stated: str | None) -> bool:
     return 2 * dates > len(probe)
 
 
-def _by_format(stated: str, value: str) -> datetime | None:
+def _in_their_century(values: pa.Array, read: Callable[..., object], type: pa.DataType) -> pa.Array:
+    """Years of two digits lie in 1950-2049, or in 1930-2029 if that would tear a series apart."""
+    times = map_distinct(values, read, type)
+    years = pc.min_max(pc.year(times)).as_py()
+    if years["min"] and years["min"] < 1960 and years["max"] >= 2030:
+        return map_distinct(values, partial(read, since=1930), type)
+    return times
+
+
+def _full_year(year: int, since: int) -> int:
+    return since + (year - since) % 100
+
+
+def _refuse_days_without_year(text: Text, days: pa.Array) -> None:
+    """Jan-15 is a month of 2015 if no month has such a day, or if the rows go month by month."""
+    short = matches(days, f"(?i)^{MONTH_AND_YEAR}$")
+    found = [day.lower().split("-") for day in days.filter(short).unique().to_pylist()]
+    if all(1 <= int(number) <= 31 for _, number in found):
+        monthly = [a != b and abs(int(m) - int(n)) <= 1 for (a, m), (b, n) in pairwise(found)]
+        if 2 * sum(monthly) < len(monthly):
+            hint = 'If it is a year, set `date_format: "%b-%y"`.'
+            text.refuse(short, "could end in a day or in a year", hint)
+
+
+def _by_format(stated: str, value: str, since: int = SINCE) -> datetime | None:
     try:
         time = datetime.strptime(value, stated)
+        if "%y" in stated:
+            time = time.replace(year=_full_year(time.year, since))
     except ValueError:
         return None
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
@@ -120,7 +152,7 @@ def _find_order(text: Text, days: pa.Array, default: bool | None) -> bool | None
     return None
 
 
-def _day(text: str, day_first: bool) -> date | None:
+def _day(text: str, day_first: bool, since: int = SINCE) -> date | None:
     if either := EITHER_ORDER.fullmatch(text):
         first, second, year = filter(None, either.groups())
         parts = {"y": year, "d": first, "m": second}
@@ -132,7 +164,7 @@ def _day(text: str, day_first: bool) -> date | None:
         return None
     year = int(parts["y"])
     if len(parts["y"]) == 2:
-        year += 2000 if year < 69 else 1900  # as strptime does
+        year = _full_year(year, since)
     try:
         month = 3 * int(parts["q"]) - 2 if "q" in parts else MONTHS.get(parts["m"].lower())
         return date(year, month or int(parts["m"]), int(parts.get("d") or 1))

@@ -127,6 +127,13 @@ def test_ordinal_follows_the_stated_order():
     assert not fit.stage.learns
 
 
+@pytest.mark.parametrize("gap", ["", None])
+def test_ordinal_can_place_an_empty_cell(gap):
+    assert_array_equal(Fit(Ordinal(order=["X", gap, "O"]), ["O", "X", None])(), [1, 0, 0.5])
+    with pytest.raises(DataError, match="missing target"):
+        Fit(Ordinal(order=["X", gap, "O"]), ["O", "X", None], "target")
+
+
 def test_ordinal_sorts_the_training_labels_by_default():
     expected = OrdinalEncoder().fit_transform(column(LETTERS))[:, 0]
     assert_allclose(Fit(Ordinal(high=4), LETTERS)(), expected)

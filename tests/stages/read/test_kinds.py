@@ -142,6 +142,27 @@ def test_the_order_of_day_and_month(column):
     assert column("03/04/2020", ignore="x").values["x"] == ["03/04/2020"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "years"),
+    [
+        (["12/31/68", "1/1/69"], [1968, 1969]),
+        (["Dec-49", "Jan-50"], [1949, 1950]),
+        (["Dec-99", "Jan-00"], [1999, 2000]),
+        (["Nov-15", "Dec-15", "Jan-16"], [2015, 2015, 2016]),
+        (["31.01.70", "31.01.45"], [1970, 2045]),
+    ],
+)
+def test_years_of_two_digits_stay_together(column, cells, years):
+    assert [time.year for time in column(*cells).values["x"]] == years
+
+
+def test_a_month_and_a_small_number_may_need_a_format(column):
+    with pytest.raises(DataError, match=r"(?s)a day or in a year.*date_format"):
+        column("Jan-01", "Jan-02")
+    times = column("Jan-01", "Jan-60", date_format="%b-%y").values["x"]
+    assert times == [datetime(2001, 1, 1), datetime(1960, 1, 1)]
+
+
 def test_a_spreadsheets_day_numbers_need_a_type(read):
     text = "sale_date,price\n45322.5,45000\n"
     with pytest.raises(DataError, match=r'45322\.5 in column "sale_date" may be a date'):
