@@ -104,7 +104,8 @@ def _column(table: nnflow.Table, name: str) -> dict[str, Any]:
         return {name: pd.Categorical(table.categories(name).codes)}
     if kind == "time":
         dates = pd.DatetimeIndex(table.times(name))
-        parts = {f"{name} {p}": pd.Categorical(getattr(dates, p)) for p in ("month", "weekday")}
+        parts = {f"{name} month": dates.month, f"{name} weekday": dates.day_of_week}
+        parts = {key: pd.Categorical(part) for key, part in parts.items()}
         return {name: (dates - dates.min()).days.to_numpy()} | parts
     return {name: table.numbers(name)}
 

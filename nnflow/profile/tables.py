@@ -24,16 +24,15 @@ def network_spec(source: Source) -> Draft:
     numbers, vectors = inputs.inputs_of(train, "number"), inputs.inputs_of(train, "vector")
     y = evidence.responses(train)
     telling = evidence.telling(numbers, y) if len(numbers) >= _MANY else None
-    special = [c.name for c in numbers if evidence.has_special_values(c, y, inputs.LEVELS)]
+    undated = [column for column in numbers if table.schema[column.name].kind != "time"]
+    special = [c.name for c in undated if evidence.has_special_values(c, y, inputs.LEVELS)]
     if numbers or vectors:
         inputs.fill_gaps(draft, train)
     if vectors:
         inputs.standardise(draft, {"kind": "vector"})
     if numbers:
         inputs.add_thermometers(draft, train, len(table), telling)
-        inputs.single_out_values(
-            draft, train, [n for n in special if table.schema[n].kind != "time"]
-        )
+        inputs.single_out_values(draft, train, special)
         inputs.tame_tails(draft, train)
         inputs.standardise(draft, inputs.NUMBERS)
     _encode_categories(draft, table)

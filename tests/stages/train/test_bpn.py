@@ -237,3 +237,10 @@ def test_sparsity_fades_the_inputs_that_tell_nothing():
         return strengths[2:].sum() / strengths.sum()
 
     assert share_of_noise(0.1) < 0.05 < 0.3 < share_of_noise(0)
+
+
+def test_the_default_rate_does_not_overshoot_on_thousands_of_inputs():
+    x = np.random.default_rng(1).uniform(-1.7, 1.7, (300, 5000))
+    _, model = fitted(Table.of({"x": x, "y": x[:, 0]}, target="y"), epochs=3)
+    losses = model["curves"][0]["train"]
+    assert losses[-1] < losses[0]
