@@ -204,3 +204,21 @@ def test_dates(run, tmp_path):
 def test_labels_match_in_any_usual_case(differs, new):
     new["tree"][:2], new["soil"][2] = ("OAK", "Elm"), "LÖSS"
     assert differs([*PREPARE, NET], target="price") < 1e-4
+
+
+@pytest.mark.parametrize("label", ["zeros", "none"])
+def test_null_patterns(differs, label):
+    stages = [use("encode.onehot", columns="grade"), *PREPARE, use("augment.null", label=label)]
+    assert differs([*stages, NET | {"threshold": 0.4}], target="grade") < 1e-4
+
+
+def test_vectors_go_in_and_come_out(run, tmp_path):
+    bits = [f"{i:04b}" for i in range(16)]
+    data = {"x": bits, "y": [code[:1:-1] for code in bits]}
+    stages = [use("impute.mean"), NET | {"multilabel": True}]
+    model = run(stages, data, target="y", types={"x": "bits", "y": "bits"}).model()
+    model.save(tmp_path / "model.onnx")
+    found = answers(tmp_path / "model.onnx", {"x": [list(map(int, code)) for code in bits]})
+    wanted = model.predict({"x": bits})
+    assert list(found) == wanted.column_names
+    np.testing.assert_allclose(list(found.values()), wanted.columns, atol=1e-5)
