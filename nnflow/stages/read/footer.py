@@ -37,6 +37,14 @@ def count_footer_rows(
     for row in range(rows, len(body)):
         shown = " ".join(filter(None, _row(body, row)))[:40]
         notes.append(f'{place(row)}: left out the footer "{shown}". `footer: 0` keeps it.')
+    if rows and not saved.new:
+        # Published figures often list a total as one more group, so these stay.
+        totals = pc.is_in(body.column(0)[:rows], pa.array(["Total", "TOTAL", "Subtotal"]))
+        if (row := pc.index(totals, True).as_py()) >= 0:
+            notes.append(
+                f"{place(row)}: this row may be a total of others, and is read as data. "
+                "If it is, delete such rows or leave them out with select.rows."
+            )
     return len(body) - rows
 
 

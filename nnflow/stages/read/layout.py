@@ -150,8 +150,12 @@ def _is_title_of_text(at: int, rows: dict[int, list[str]], shape: _Shape) -> boo
     set_apart = later[0] > at + 1 and later[2] == later[1] + 1
     # A header one name short may stand above row names.
     misfit = len(row) < shape.width - 1 or (len(row) < shape.width and len(columns[0]) < len(below))
-    signs = [set_apart, _filled(row) != shape.width, any(map(VALUE.fullmatch, row))]
-    return misfit or (any(signs) and sum(signs) + min(repeating, 2) >= 3 - set_apart)
+    odd = (_filled(row) != shape.width and all(row[: _filled(row)])) or any(
+        map(VALUE.fullmatch, row)
+    )
+    if set_apart:
+        return misfit or odd or (repeating > 0 and any(" " in cell for cell in row))
+    return misfit or (odd and repeating > 1)
 
 
 def _heads_text(row: Row, shape: _Shape, saved: Saved) -> bool:

@@ -83,6 +83,12 @@ def test_a_last_row_may_only_sound_like_a_summary(read, row):
     assert len(read(CLEAN).again(CLEAN + "Average,5,5\n")["city"]) == 4
 
 
+def test_totals_among_the_rows_stay_with_a_note(read):
+    found = read("shop,x\nA,1\nB,2\nTotal,3\nA,4\nB,5\nTotal,9\n")
+    assert len(found.table) == 6
+    assert found.notes[0].startswith("data.csv:4: this row may be a total")
+
+
 TREES = "tree,bark,leaf\noak,rough,lobed\nelm,rough,oval\nbeech,smooth,oval\nash,smooth,oval\n"
 
 
@@ -104,6 +110,9 @@ def test_a_title_with_the_delimiter_may_stand_above_text(read, title):
 def test_a_header_above_text_is_no_title(read):
     assert read(TREES.replace("\n", "\n\n", 1)).values == read(TREES).values
     assert list(read(TREES.removeprefix("tree,")).values) == ["c1", "bark", "leaf"]
+    lone_first = "Ann,f,Rome\nBo,m,Oslo\nCy,m,Oslo\nDi,m,Oslo\n"
+    for header in ("name,sex,town\n\n", "name,,town\n", "name,sex,home town\n"):
+        assert read(header + lone_first).values["name"][0] == "Ann"
 
 
 @pytest.mark.parametrize(
