@@ -1,7 +1,7 @@
 # Tomorrow's closing price from seven days of history, represented three ways. None of them beats
 # "no change" by more than chance, and none should: these prices are a random walk. For real ones,
 # start with {use: read.csv, path: FILE, time: date, series: stock, inputs: close}.
-# The advice says as much: `no-better-than-baseline`, and `conflicts` among the ups and downs.
+# The advice says as much: `no-better-than-baseline`.
 plugins: [prices.py]                            # the data is synthetic, made by this local plugin
 stages:
   - {use: prices.random_walk}

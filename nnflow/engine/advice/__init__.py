@@ -69,7 +69,8 @@ def _findings(lesson: Lesson) -> Iterator[tuple[str, Finding]]:
         if code not in settled and code not in lesson.spec.silence and len(lesson.train):
             with _harmless(code):
                 for found in rule(lesson):
-                    lesson.blamed.update(found.columns)
+                    if code != "unscaled-input":  # the one fix that cures nothing else
+                        lesson.blamed.update(found.columns)
                     yield code, found
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nnflow.contract import ROW, Block, Examples, Ints, Learner, Selector, Table, counted
+from nnflow.contract import ROW, Block, Examples, Ints, Learner, Selector, Table, baseline, counted
 from nnflow.engine.advice import fixes
 from nnflow.engine.advice.lesson import Finding, Lesson, others
 from nnflow.engine.advice.sample import width
@@ -51,6 +51,8 @@ def _units(blocks: list[Block]) -> int:
 def conflicts(lesson: Lesson) -> Iterator[Finding]:
     if not isinstance(lesson.trainer, Learner) or lesson.trainer.row_use != "each":
         return  # with a memory, the same inputs may well have different answers
+    if any(baseline(name) in lesson.given for name in lesson.targets):
+        return  # and nobody expects the past to settle the future
     if len(lesson.inputs) < len(lesson.trainer.columns):
         return
     unlabelled = np.any([lesson.given.missing(name) for name in lesson.targets], axis=0)

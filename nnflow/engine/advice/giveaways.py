@@ -39,7 +39,10 @@ def _is_id(column: Facts, lesson: Lesson) -> bool:
         return bool(twins < 1)
     if column.is_named_as_id():
         return bool(twins < 0.2)
-    return bool(twins == 0 and np.ptp(column.known) < 1.3 * lesson.sample.rows)
+    if twins or (reach := np.ptp(column.known)) >= 1.3 * lesson.sample.rows:
+        return False
+    # A small sample of any wide range has no twins, so it must also keep the order of the rows.
+    return bool(count**2 > 15 * reach or (np.diff(column.known) > 0).all())
 
 
 def target_leak(lesson: Lesson) -> Iterator[Finding]:

@@ -76,11 +76,12 @@ def no_better_than_baseline(lesson: Lesson) -> Iterator[Finding]:
     train, held_out = errors[names[0]]
     judged = held_out or train
     trivial = "the commonest class" if judged.classes else "the training mean"
+    luck = " So small a gain may be luck." * bool(judged.model.mean() < judged.trivial.mean())
     evidence = (
         f'"{names[0]}" has {judged.said(judged.model)} on '
         f"{lesson.rows(len(judged.model), 'validation' if held_out else 'training')}, and always "
         f"answering {'the last value' if baseline(names[0]) in lesson.given else trivial} has "
-        f"{judged.said(judged.trivial)}.{others(names)}"
+        f"{judged.said(judged.trivial)}.{luck}{others(names)}"
     )
     aim = "It has not even learned its training rows. To give it the chance"
     fix = fixes.remedy(aim, lesson, code) if train.useless else None

@@ -61,7 +61,7 @@ class Sample:
         self.split = next(
             (step for step in reversed(self.chain) if isinstance(step.stage, Split)), self.reader
         )
-        self.in_time = any(s.stage.row_use in ("past", "future") for s in trainer.lineage())
+        self.in_time = any(s.stage.looks_along_time for s in trainer.lineage())
         self.rows = self.reader.done.result.rows
         self._early = {step.node.id for step in self.split.lineage()}
         self._made: dict[str, Table] = {}

@@ -13,7 +13,7 @@ from nnflow.spec.model import AdviceCode
 ROOT = Path(__file__).resolve().parents[3]
 PLAIN = [SPLIT, *PREPARE, NET]
 EXPECTED = {
-    "stocks": {("no-better-than-baseline", "price-net"), ("conflicts", "direction-net")},
+    "stocks": {("no-better-than-baseline", "price-net")},
     "wages": {("conflicts", "train")},
     "widget_sales": {("month-as-number", "number")},
 }

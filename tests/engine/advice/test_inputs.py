@@ -109,6 +109,13 @@ def test_distinct_amounts_are_no_identifier(codes):
     assert codes(PLAIN, sales(income=numbers(1, 10**6)), target="price") == []
 
 
+def test_amounts_that_are_distinct_in_a_small_sample_are_no_identifier(codes, monkeypatch):
+    monkeypatch.setattr("nnflow.engine.advice.sample.ROWS", 30)
+    data = houses(3000) | {"n": np.arange(3000), "income": numbers(1, 3000, 3000)}
+    assert codes(PLAIN, data, target="price") == ["id-as-input"]
+    assert codes(PLAIN, data, target="price", ignore="n") == []
+
+
 def test_terms_of_the_target_leak_despite_gaps_and_logarithms(advised):
     data = sales(land=numbers(10, 200) * 1.0)
     data["building"] = data["price"] - data["land"]
