@@ -38,7 +38,9 @@ def load_delimited(path: Path, saved: Saved) -> Cells:
     records = list(dialect.records(io.StringIO(sample, newline="")))
     ends = [0, *(end for end, _ in records)]
     opening = [row for _, row in records]
-    layout = find_layout(opening, saved)
+    first, _, rest = sample.lstrip().partition("\n")
+    spaced = f"{dialect.delimiter} "
+    layout = find_layout(opening, saved, prose=spaced in first and spaced not in rest)
 
     rows = [row for row in opening[layout.body :] if any(map(str.strip, row))]
     header = None if layout.header is None else opening[layout.header]

@@ -26,13 +26,16 @@ class Layout:
     body: int
 
 
-def find_layout(opening: Sequence[Row], saved: Saved) -> Layout:
-    """Tell titles, header and data apart by comparing each row with the rows further down."""
+def find_layout(opening: Sequence[Row], saved: Saved, prose: bool = False) -> Layout:
+    """Tell titles, header and data apart by comparing each row with the rows further down.
+
+    `prose` says that the first row alone is punctuated like a sentence.
+    """
     rows = {i: [cell.strip() for cell in row] for i, row in enumerate(opening)}
     rows = {i: row for i, row in rows.items() if any(row)}
     if not rows:
         return Layout(None, len(opening))
-    shape = _Shape(list(rows.values()))
+    shape = _Shape(list(rows.values()), prose)
     if saved.skip is not None:
         rows = dict([next(iter(rows.items()))])
     if saved.header is not False:
@@ -52,8 +55,9 @@ def find_layout(opening: Sequence[Row], saved: Saved) -> Layout:
 class _Shape:
     """What the data looks like: how wide it is, and which columns hold numbers or dates."""
 
-    def __init__(self, rows: list[list[str]]) -> None:
+    def __init__(self, rows: list[list[str]], prose: bool) -> None:
         self.rows = rows
+        self.sentence = rows[0] if prose else None
         wide = [row for row in rows if _filled(row) > 1] or rows
         lower = wide[len(wide) // 2 :][-20:]
         self.used = {j for row in lower for j, cell in enumerate(row) if cell}
@@ -153,6 +157,8 @@ def _is_title_of_text(at: int, rows: dict[int, list[str]], shape: _Shape) -> boo
     odd = (_filled(row) != shape.width and all(row[: _filled(row)])) or any(
         map(VALUE.fullmatch, row)
     )
+    if row is shape.sentence and repeating:
+        return True
     if set_apart:
         return misfit or odd or (repeating > 0 and any(" " in cell for cell in row))
     return misfit or (odd and repeating > 1)

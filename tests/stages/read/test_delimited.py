@@ -100,6 +100,7 @@ TREES = "tree,bark,leaf\noak,rough,lobed\nelm,rough,oval\nbeech,smooth,oval\nash
         "Trees, bark, and leaves\n\n",
         "Trees, by bark,\n,,\n",
         "Trees, bark, 2024\n",
+        "Trees, bark, and leaves\n",
         "Trees, bark, leaves, and more\n",
     ],
 )
@@ -110,6 +111,7 @@ def test_a_title_with_the_delimiter_may_stand_above_text(read, title):
 def test_a_header_above_text_is_no_title(read):
     assert read(TREES.replace("\n", "\n\n", 1)).values == read(TREES).values
     assert list(read(TREES.removeprefix("tree,")).values) == ["c1", "bark", "leaf"]
+    assert read(TREES.replace(",", ", ", 2)).values == read(TREES).values
     lone_first = "Ann,f,Rome\nBo,m,Oslo\nCy,m,Oslo\nDi,m,Oslo\n"
     for header in ("name,sex,town\n\n", "name,,town\n", "name,sex,home town\n"):
         assert read(header + lone_first).values["name"][0] == "Ann"
