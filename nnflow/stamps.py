@@ -28,10 +28,6 @@ class Stamps:
             self.doubtful = True
         return now
 
-    def changed(self) -> bool:
-        """Whether any file has been touched since. Folders change for other reasons too."""
-        return any(stamp(p) != then and not os.path.isdir(p) for p, then in self.seen.items())
-
     def update(self, other: "Stamps") -> None:
         for path, then in other.seen.items():
             self.doubtful |= self.seen.setdefault(path, then) != then

@@ -99,13 +99,11 @@ def export(
     cache: Cache = None,
 ) -> None:
     """Write a model, with all its preparation, as one file."""
+    from nnflow.engine.model import model_suffix
     from nnflow.engine.runs import run_until
     from nnflow.store.files import check_output
 
-    if output.suffix.lower() not in (".nnflow", ".onnx"):
-        raise nnflow.SpecError(
-            f"Cannot write {output.name}: the name must end in .nnflow or .onnx."
-        )
+    model_suffix(output)
     with working(sets, cache) as options:
         run = run_until(spec, stage, **options)
         check_output(output, run.sources())

@@ -83,6 +83,8 @@ def picked(table: pa.Table, wanted: str) -> pa.Table:
         new, old = (new, old) if equals and part not in table.column_names else (part.strip(),) * 2
         if old not in table.column_names:
             raise SpecError(f'--columns: there is no "{old}". {suggest(old, table.column_names)}')
+        if new in sources:
+            raise SpecError(f'--columns: two columns would be called "{new}".')
         sources[new] = old
     return pa.table({new: table[old] for new, old in sources.items()})
 

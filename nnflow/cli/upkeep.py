@@ -83,6 +83,8 @@ def _amount(text: str | None, units: dict[str, int], example: str) -> int | None
 def _store(spec: Path, cache: Path | None) -> "Store":
     from nnflow.store.cache import Store, cache_folder
 
+    if not spec.exists():
+        raise nnflow.SpecError(f"There is no spec or folder {spec}.")
     root = cache_folder(cache, spec if spec.is_dir() else spec.parent)
     if not ((root / "objects").is_dir() and (root / "results").is_dir()):
         raise nnflow.DataError(f"There is no cache in {root}.\nName a spec, or use --cache.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import partial
 
 
 class NnflowError(Exception):
@@ -24,7 +25,9 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that points to the nearest valid name, or else lists the first few."""
     names = list(valid)
     folded = {other.casefold(): other for other in names}
-    if nearest := get_close_matches(name.casefold(), folded, n=1):
+    words = [word for word in name.casefold().split("_") if word in folded and len(word) > 3]
+    close = partial(get_close_matches, name.casefold(), folded, n=1)
+    if nearest := close(cutoff=0.8) or words or close():
         return f'Did you mean "{folded[nearest[0]]}"?'
     return f"Choose from {quoted(names, most=12)}." if names else "There is none to choose from."
 

@@ -8,7 +8,7 @@ from nnflow.contract.errors import DataError, counted
 from nnflow.contract.schema import Schema
 from nnflow.contract.stage import Stage
 from nnflow.contract.table import TEST, TRAIN, UNUSED, VALIDATION, Table
-from nnflow.contract.values import Floats, Ints
+from nnflow.contract.values import Floats, Ints, Mask
 
 
 class Split(Stage):
@@ -38,7 +38,7 @@ class Split(Stage):
         return None
 
     def forward_in_time(self, table: Table, ctx: Context) -> bool:
-        return bool(ctx.fold and ctx.fold.in_time)
+        return bool(table.schema.names(role="time") or (ctx.fold and ctx.fold.in_time))
 
     def groups(self, table: Table) -> Ints | None:
         """A code for each row, if rows that share one must stay together."""
@@ -50,7 +50,20 @@ class Split(Stage):
             return places_in_time(table)
         return shuffled_places(table, self.groups(table), ctx.rng)
 
+    @staticmethod
+    def follow_in_time(table: Table, split: Ints, rows: Mask) -> None:
+        """Give the skipped ones among `rows` the split of their time: others look back at them."""
+        if (rows & table.skipped).any():
+            order = np.argsort(places_in_time(table), kind="stable")
+            order = order[rows[order]]
+            split[order] = np.maximum.accumulate(split[order])
+
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
+        if table.invented.any():
+            raise DataError(
+                "A stage above has invented rows from all the data, so test rows would leak into "
+                "training.\nMove it after the split."
+            )
         split = self.assign(table, ctx)
         if ctx.fold:
             split = self._rotated(table, split, ctx.fold, ctx)
@@ -73,14 +86,12 @@ class Split(Stage):
         held = rows[block == fold.number]
         if not len(held) or not len(others):
             raise DataError(f"There are too few rows, groups or times for {fold.folds} folds.")
-        # Skipped rows are still history for those that follow them.
         rotated = np.where(table.skipped & (split < TEST), TRAIN, UNUSED)
         rotated[held] = TEST
         stopping = self.places(table.take(others), ctx) > 1 - validation
         rotated[others] = np.where(stopping, VALIDATION, TRAIN)
         if self.forward_in_time(table, ctx):
-            order = np.argsort(places_in_time(table), kind="stable")
-            rotated[order] = np.maximum.accumulate(rotated[order])
+            self.follow_in_time(table, rotated, split < TEST)
         return rotated
 
     def _limited(self, table: Table, size: float, ctx: Context) -> Table:
@@ -120,20 +131,16 @@ def shuffled_places(table: Table, groups: Ints | None, rng: np.random.Generator)
 
 def places_in_time(table: Table) -> Floats:
     """Earliest first. Rows of one moment share a place, so that one cut serves all series."""
-    if times := table.schema.names(role="time"):
-        moments = table.times(times[0])
-    else:
-        moments = np.arange(len(table), dtype=np.float64)
-        for name in table.schema.names(role="series")[:1]:
-            moments = _shares_of_series(table.categories(name).codes + 1)
+    times = table.schema.names(role="time")
+    moments = table.times(times[0]) if times else _shares_of_series(table.series)
     _, moment, sizes = np.unique(moments, return_inverse=True, return_counts=True)
     return _middles(sizes)[moment] / max(len(table), 1)
 
 
 def _shares_of_series(series: Ints) -> Floats:
     """With no times, all that is known is how far through its own series a row is."""
+    _, series, sizes = np.unique(series, return_inverse=True, return_counts=True)
     order = np.argsort(series, kind="stable")
-    sizes = np.bincount(series)
     shares = np.empty(len(series))
     shares[order] = np.arange(len(series)) + 0.5 - (sizes.cumsum() - sizes)[series[order]]
     return shares / sizes[series]

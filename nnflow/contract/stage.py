@@ -106,6 +106,10 @@ class Stage(BaseModel):
         return self.overrides("fit")
 
     @property
+    def looks_along_time(self) -> bool:
+        return self.row_use in ("past", "future")
+
+    @property
     def invertible(self) -> bool:
         return self.overrides("invert")
 

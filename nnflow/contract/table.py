@@ -153,6 +153,15 @@ class Table:
         return (found if isinstance(found, Categories) else Categories.of(found)).codes_in(SPLITS)
 
     @property
+    def series(self) -> Ints:
+        """A code for each row's series, from all the series columns. It rises with their labels."""
+        codes = np.zeros(self._rows, np.int64)
+        for name in sorted(self.schema.names(role="series")):
+            labels = self.categories(name)
+            codes = codes * (len(labels.labels) + 1) + labels.codes + 1
+        return codes
+
+    @property
     def skipped(self) -> Mask:
         return self._flag(SKIP)
 

@@ -78,10 +78,7 @@ class Timeline:
         self.order: Ints = np.flatnonzero(placed)
         """The rows that have a place, series by series, earliest first."""
 
-        series = np.zeros(len(table), np.int64)
-        for name in self._labels:
-            labels = table.categories(name)
-            series = series * len(labels.labels) + labels.codes
+        series = table.series
         times = table.times(self._time) if self._time else np.arange(len(table))
         times = times.view(np.int64) if times.dtype.kind == "M" else times
         self._in_order = bool(placed.all()) and _is_sorted(series, times)

@@ -1,7 +1,8 @@
 """Running one stage on tables in memory, and holding it to its plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from nnflow.contract import (
     Join,
     Reader,
     Schema,
+    Split,
     Stage,
     State,
     Table,
@@ -85,7 +87,7 @@ def _numbered(table: Table) -> Table:
 def time_order(table: Table) -> Ints | None:
     """The rows by series and time, so that their order in a file changes nothing; None if so."""
     keys = [table.times(name) for name in table.schema.names(role="time")[:1]]
-    keys += [table.categories(name).codes for name in sorted(table.schema.names(role="series"))]
+    keys += [table.series] if table.schema.names(role="series") else []
     if not keys:
         return None
     order = np.lexsort(keys)
@@ -101,6 +103,7 @@ def _as_planned(stage: Stage, output: Table, given: Table, planned: Schema) -> T
             f"It was given {len(given):,} rows and returned {len(output):,}.\n"
             "A stage keeps every row: mark those to leave out with `table.skipping(rows)`."
         )
+    _check_rows(stage, output, given)
     known = planned.columns.keys() | given.schema.columns.keys()
     if extra := [name for name in output.schema.names() if name not in known]:
         raise DataError(
@@ -108,6 +111,21 @@ def _as_planned(stage: Stage, output: Table, given: Table, planned: Schema) -> T
             f'Return `schema.with_column("{extra[0]}", kind=..., source=[...])` from `plan`.'
         )
     return stamped(output, planned)
+
+
+def _check_rows(stage: Stage, output: Table, given: Table) -> None:
+    def kept(name: str, values: Callable[[Table], Any]) -> bool:
+        if name not in output or name not in given or output.cells(name) is given.cells(name):
+            return True
+        return np.array_equal(values(output)[: len(given)], values(given), equal_nan=True)
+
+    if not kept(ROW, lambda table: table.numbers(ROW)):
+        raise DataError("It changed the order of the rows, which every stage must keep.")
+    if not (isinstance(stage, Split) or kept(SPLIT, lambda table: table.split)):
+        raise DataError(
+            "It changed the split, where no check for leaks can see it.\n"
+            "Subclass `Split`, and write `assign`."
+        )
 
 
 def stamped(output: Table, planned: Schema) -> Table:

@@ -61,7 +61,9 @@ def build_graph(spec: Spec) -> Graph:
     graph = Graph(declared, inputs, _dag(inputs), order)
     for name in order:
         if (stage := declared[name]).entry and stage.stage:
-            node = Node(name, stage.entry, stage.stage, inputs[name], stage.where(), spec.seed)
+            node = Node(
+                name, stage.entry, stage.stage, inputs[name], stage.where(), spec.seed, spec.folder
+            )
             graph.nodes[name] = node
     return graph
 

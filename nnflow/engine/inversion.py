@@ -79,15 +79,15 @@ def finished(step: Step, own: Result, store: Store, *, force: bool) -> Result:
             table = with_target_undone(table, target, _stored(way.hops, len(table), store))
         earlier.append((way.origin.done.result, origin := store.table(way.origin.done.result)))
         origin = _remade(way, *way.made_of, store) if way.made_of else origin
-        names = dict(zip(way.truths.values(), (actual(target), baseline(target)), strict=False))
+        names = dict(zip(way.truths, (actual(target), baseline(target)), strict=False))
         truth = _padded(origin.select(names), len(table)).renamed(names)
-        table = table.beside(truth.with_role(names.values(), "engine"))
+        table = table.without([baseline(target)]).beside(truth.with_role(names.values(), "engine"))
     return store.save(key, table, None, (), earlier)
 
 
 def _fingerprint(way: Trail) -> list[tuple[str, str]]:
     origin = way.origin.done.result
-    return [(origin.places[n].digest, repr(origin.schema[n])) for n in way.truths.values()]
+    return [(origin.places[n].digest, repr(origin.schema[n])) for n in way.truths]
 
 
 def _remade(way: Trail, source: str, earlier: Trail, store: Store) -> Table:

@@ -16,7 +16,7 @@ from nnflow.store.digests import digest_file, digest_json
 Key = dict[str, Any]
 
 
-def key_of(step: Step, files: Mapping[str, str]) -> Key:
+def key_of(step: Step, files: list[dict[str, str]]) -> Key:
     """Without the seed, which is added once the stage turns out to draw random numbers."""
     node = step.node
     key: Key = {
@@ -44,22 +44,26 @@ def provenance(node: Node) -> Key:
     return {"code": own.code, "libraries": own.libraries}
 
 
-def file_digests(paths: Iterable[Path], cache: Path, stamps: Stamps) -> dict[str, str]:
-    """The content of files, folders and globs, by names that a move of the project keeps."""
-    digests: dict[str, str] = {}
-    for given in paths:
-        base = next(parent for parent in given.absolute().parents if parent.exists())
+def file_digests(node: Node, cache: Path, stamps: Stamps) -> list[dict[str, str]]:
+    """For each file, folder or glob of a stage, the content of its files.
+
+    Their names count too, as a suffix says the format and a folder may be a label. They are taken
+    from the spec's folder, so that a move of the project keeps them.
+    """
+    found = []
+    for given in map(Path.absolute, node.stage.files()):
+        base = next(parent for parent in given.parents if parent.exists())
         if not given.exists():  # a glob: what it matches depends on the listings below its base
-            depth = None if "**" in given.parts else len(given.absolute().relative_to(base).parts)
+            depth = None if "**" in given.parts else len(given.relative_to(base).parts)
             list(_below(base, cache, stamps, depth))
+        start = node.folder if given.is_relative_to(node.folder) else base.parent
+        digests = {}
         for match in matching(given):
             for file in _below(match, cache, stamps) if match.is_dir() else [match]:
-                name = file.absolute().relative_to(base).as_posix()
-                while name in digests:
-                    name += "'"
                 stamps.add(file)
-                digests[name] = _content(file)
-    return digests
+                digests[file.relative_to(start).as_posix()] = _content(file)
+        found.append(digests)
+    return found
 
 
 def _below(folder: Path, cache: Path, stamps: Stamps, depth: int | None = None) -> Iterator[Path]:
@@ -88,6 +92,11 @@ def _content(file: Path) -> str:
         raise DataError(f"Could not read {file}: {error.strerror}.") from error
 
 
+def files_in(key: Mapping[str, Any]) -> dict[str, str]:
+    """The digest of each file that a key names."""
+    return {name: content for files in key["files"] for name, content in files.items()}
+
+
 def differences(old: Mapping[str, Any], new: Mapping[str, Any], inputs: Iterable[str]) -> list[str]:
     """Why `new` is another key than `old`. `inputs` are the ids of the stage's inputs."""
     if old["stage"] != new["stage"]:
@@ -98,8 +107,10 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any], inputs: Iterable
     ]
     files = [
         f"file {name} {'added' if not was else 'changed' if now else 'removed'}"
-        for name, was, now in _changed(old["files"], new["files"])
+        for name, was, now in _changed(files_in(old), files_in(new))
     ]
+    if not files and old["files"] != new["files"]:
+        files = ["its files are arranged differently"]
     found += files if len(files) < 4 else [f"{files[0]}, and {len(files) - 1:,} more"]
     if "seed" in old and "seed" in new and old["seed"] != new["seed"]:
         found.append(f"seed: {old['seed']} -> {new['seed']}")

@@ -18,7 +18,7 @@ def leak_across(
     leaks = []
     for node in graph.nodes.values():
         before, row_use = node.id in upstream, node.stage.row_use
-        in_time = row_use in ("past", "future") and (
+        in_time = node.stage.looks_along_time and (
             (before or split.id in graph.upstream(node.id))
             and graph.reader_of(node.id) == graph.reader_of(split.id)
         )

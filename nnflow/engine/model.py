@@ -104,7 +104,7 @@ class Model:
         """Write a `.nnflow` file, which `nnflow.load` reads, or an `.onnx` one."""
         from nnflow.engine import model_format, onnx_export
 
-        form = onnx_export if Path(path).suffix.lower() == ".onnx" else model_format
+        form = onnx_export if model_suffix(Path(path)) == ".onnx" else model_format
         form.save(self, Path(path))
 
     def predict(
@@ -135,7 +135,7 @@ class Model:
         empty = tables[final].skipped
         if made.schema.names(role="prediction"):
             empty |= made.missing(self.outputs[0])
-        rows = _latest(tables[main], empty) if last else np.arange(len(made))
+        rows = _latest(tables[main], empty & self._reads_ahead) if last else np.arange(len(made))
         if count := int(empty[rows].sum()):
             cause = "an input is missing" + (", or its history is short" if self._in_time else "")
             log.warning(f"{counted(count, 'row')} of {len(rows):,} got no prediction: {cause}.")
@@ -149,7 +149,12 @@ class Model:
 
     @cached_property
     def _in_time(self) -> bool:
-        return any(r.stage.row_use in ("past", "future") for r in self.replays.values())
+        return any(r.stage.looks_along_time for r in self.replays.values())
+
+    @cached_property
+    def _reads_ahead(self) -> bool:
+        """Whether the data ends in rows of the future, which bring only inputs known in advance."""
+        return any(r.stage.row_use == "future" and r.takes for r in self.replays.values())
 
     def _other(self, reader: Replay, others: Mapping[str, Any]) -> Table:
         if reader.id in others:
@@ -194,6 +199,12 @@ class Model:
 
     def _context(self, replay: Replay) -> Context:
         return Context(replay.entry.use, self.seed, replay.gives, predicting=True)
+
+
+def model_suffix(path: Path) -> str:
+    if path.suffix.lower() not in (".nnflow", ".onnx"):
+        raise SpecError(f"Cannot write {path.name}: the name must end in .nnflow or .onnx.")
+    return path.suffix.lower()
 
 
 def _announce(replay: Replay, ctx: Context) -> None:
@@ -249,14 +260,10 @@ def _blank(column: Column, rows: int) -> Values:
     return np.full(rows, np.nan)
 
 
-def _latest(table: Table, empty: Mask) -> Ints:
-    """Of rows in order, each series' last with a prediction. Later ones only bring known inputs."""
-    starts = np.zeros(len(table), np.bool_)
-    starts[:1] = True
-    for name in table.schema.names(role="series"):
-        starts[1:] |= np.diff(table.categories(name).codes) != 0
-    first, rows = np.flatnonzero(starts), np.arange(len(table))
+def _latest(table: Table, ahead: Mask) -> Ints:
+    """Of rows in order, the last of each series, but for those that lie `ahead`."""
+    first, rows = np.flatnonzero(np.diff(table.series, prepend=-1)), np.arange(len(table))
     if not len(first):
         return first
-    answered = np.maximum.reduceat(np.where(empty, -1, rows), first)
+    answered = np.maximum.reduceat(np.where(ahead, -1, rows), first)
     return np.where(answered < 0, np.maximum.reduceat(rows, first), answered)

@@ -84,7 +84,7 @@ class _Needs:
         works = bool(made) or marks
         inputs = step.parents if works else step.parents[:1]
         self.steps.update(inputs)
-        if not (works or step in self.undone or _resets_clock(step)):
+        if not (works or step in self.undone or _recasts(step, passed)):
             return None
 
         sources = {name: source for name, source in step.written.items() if name in made}
@@ -147,17 +147,17 @@ def _keys(step: Step) -> set[str]:
 
 
 def _clock(step: Step) -> set[str]:
-    if step.stage.row_use not in ("past", "future"):
+    if not step.stage.looks_along_time:
         return set()
     return {column.name for column in step.before if column.role in _CLOCK}
 
 
-def _resets_clock(step: Step) -> bool:
-    """Whether it changes which columns order and group the rows."""
-    now, then = (
-        {(c.name, c.role) for c in s if c.role in _CLOCK} for s in (step.schema, step.before)
-    )
-    return now != then
+def _recasts(step: Step, passed: set[str]) -> bool:
+    """Whether it changes the role of a column that is needed, or drops a time or series column."""
+    now, then = step.schema, step.before
+    if any(column.role in _CLOCK and column.name not in now for column in then):
+        return True
+    return any(now[name].role != then[name].role for name in passed)
 
 
 def _reader(step: Step, needed: set[str], spare: list[str], registry: Registry) -> Replay:

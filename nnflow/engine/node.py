@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class Node:
     inputs: tuple[str, ...]
     where: str  # how errors begin: file, line, id and use
     seed: int
+    folder: Path = field(default_factory=Path.cwd)  # of the spec
     fold: Fold | None = None
 
 

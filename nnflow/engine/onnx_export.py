@@ -34,7 +34,7 @@ def save(model: Model, path: Path) -> None:
         with _refusing(replay):
             if len(set(replay.inputs)) > 1 and not replay.stage.overrides("onnx_join", Join):
                 raise Untraceable("it takes rows from another table")
-            if replay.stage.row_use in ("past", "future") and (replay.takes or replay.blanks):
+            if replay.stage.looks_along_time and (replay.takes or replay.blanks):
                 raise Untraceable("it looks along time, and a graph takes each row by itself")
     with _refusing(reader):
         inputs, given = _read(reader)

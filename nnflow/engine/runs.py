@@ -29,9 +29,9 @@ from nnflow.store.cache import Store
 class Run:
     """The results of a spec. Tables and states are read from the cache when asked for."""
 
-    def __init__(self, current: Session, steps: Mapping[str, Step]) -> None:
+    def __init__(self, current: Session, done: Mapping[str, Done]) -> None:
         self.session = current
-        self.steps = steps
+        self.steps = steps = {name: step for name, step in done.items() if isinstance(step, Step)}
         self.warnings = announce(steps.values())
         reasons = Reasons(current.history)
         self.stages = [self._summary(name, step, reasons) for name, step in steps.items()]
@@ -148,9 +148,12 @@ def run(
     `jobs` is how many branches may run at once, and `scheduler` the address of a Dask cluster.
     """
     with session(spec, options, force=force, verify=verify) as current:
-        plan = current.planner.plan(current.spec)
-        done = carry_out(current, plan, plan.graph.order, jobs, scheduler)
-        result = Run(current, {name: step for name, step in done.items() if isinstance(step, Step)})
+        try:
+            plan = current.planner.plan(current.spec)
+            done = carry_out(current, plan, plan.graph.order, jobs, scheduler)
+        except DataError as early:  # from a reader, or the cluster
+            done = {"": Failure(early)}
+        result = Run(current, done)
         error = failure_among(done) or _instability(result)
         try:
             current.history.add(result.record(str(error) if error else None))
@@ -179,7 +182,7 @@ def carry_out(
 
 
 def complete(current: Session, done: Mapping[str, Done]) -> Run:
-    result = Run(current, {name: step for name, step in done.items() if isinstance(step, Step)})
+    result = Run(current, done)
     if error := failure_among(done):
         raise error
     return result

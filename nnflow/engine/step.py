@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nnflow.contract import (
+    NULL,
     ROW,
+    SKIP,
     SPLIT,
     Branch,
     Join,
@@ -59,15 +61,22 @@ class Step:
         return any(self.planned[name].role == "prediction" for name in self.planned.sources)
 
     @property
+    def trained(self) -> set[str]:
+        """The predictions that it makes from scratch, and not by copying or changing others."""
+        earlier = set(self.before.names(role="prediction"))
+        return {
+            name
+            for name, source in self.planned.sources.items()
+            if self.planned[name].role == "prediction"
+            and not source.copied
+            and earlier.isdisjoint(source.columns)
+        }
+
+    @property
     def targets(self) -> list[str]:
         """Those that it predicts from scratch, and so in the units that it found them in."""
-        earlier = set(self.before.names(role="prediction"))
-        return [
-            name
-            for name in self.before.names(role="target")
-            if (source := self.planned.sources.get(predicted(name)))
-            and earlier.isdisjoint(source.columns)
-        ]
+        trained = self.trained
+        return [name for name in self.before.names(role="target") if predicted(name) in trained]
 
     @property
     def opaque(self) -> bool:
@@ -105,7 +114,7 @@ class Step:
         """The nearest upstream step that predicts, if this one asks for it."""
         if "model" not in self.stage.needs:
             return None
-        return next((step for step in self.upstream() if step.predicts), None)
+        return next((step for step in self.upstream() if step.trained), None)
 
 
 def plan_step(node: Node, parents: Sequence[Step], *, strict: bool) -> Step:
@@ -115,6 +124,7 @@ def plan_step(node: Node, parents: Sequence[Step], *, strict: bool) -> Step:
     schemas = [Schema(dict(parent.schema.columns)) for parent in parents]
     stage = node.stage.bound(schemas[0], strict=strict)
     if isinstance(stage, Join):
+        _check_branches(parents)
         branches = zip(node.inputs, schemas, (parent.makers for parent in parents), strict=True)
         planned = stage.plan_join([Branch(*branch) for branch in branches])
     else:
@@ -122,6 +132,8 @@ def plan_step(node: Node, parents: Sequence[Step], *, strict: bool) -> Step:
     if not isinstance(planned, Schema):
         raise SpecError(f"Its `plan` must return a schema, and returned {type(planned).__name__}.")
     for name, source in planned.sources.items():
+        if name in (ROW, SPLIT, SKIP, NULL) and planned[name].role != "engine":
+            raise SpecError(f'The column name "{name}" belongs to nnflow. Choose another.')
         if lost := [column for column in source.columns if column not in schemas[source.branch]]:
             raise SpecError(f'"{name}" is made from "{lost[0]}", and there is no such column.')
     step = Step(node, tuple(parents), stage, planned, planned, planned.sources)
@@ -150,6 +162,23 @@ def _makers(step: Step) -> dict[str, str]:
     if stage.row_use == "training" and stage.learns:
         makers[INVENTED] = own
     return makers
+
+
+def _check_branches(parents: Sequence[Step]) -> None:
+    first = parents[0]
+    for other in parents[1:]:
+        if other.makers[ROW] != first.makers[ROW]:
+            for step in other.lineage():
+                if step.stage.row_use == "training":
+                    raise SpecError(
+                        f'"{step.node.id}" chooses rows for training, which means nothing in a '
+                        "table that is only looked up.\nLeave those rows out of its file."
+                    )
+        elif other.makers[SPLIT] != first.makers[SPLIT]:
+            raise SpecError(
+                f'"{first.node.id}" and "{other.node.id}" are split differently, so one would have '
+                "learned from the other's test rows.\nSplit once, before the branches part."
+            )
 
 
 def _check_model(step: Step) -> None:

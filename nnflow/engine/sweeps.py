@@ -3,7 +3,7 @@
 import logging
 import os
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,7 +53,8 @@ class _Trial(NamedTuple):
     changes: dict[str, Any]
     spec: Spec
     plan: Plan | NnflowError
-    evaluations: list[str]
+    judge: str = ""
+    evaluations: Sequence[str] = ()
 
 
 @dataclass
@@ -87,7 +88,8 @@ def sweep(
                 f"{failed:,} of {len(ranked):,} trials failed. The first:\n{next(iter(errors))}"
             )
         assert isinstance(winner.plan, Plan)
-        final = carry_out(current, winner.plan, winner.plan.graph.order, jobs, scheduler)
+        ids = [*winner.plan.graph.upstream(winner.judge), winner.judge]
+        final = carry_out(current, winner.plan, ids, jobs, scheduler)
         run = complete(replace(current, spec=winner.spec), final)
     outcomes = [step.done for step in (*done.values(), *final.values()) if isinstance(step, Step)]
     ran = {outcome.own.key for outcome in outcomes if outcome.ran}
@@ -132,12 +134,12 @@ def _study(current: Session) -> _Study:
         try:
             plan = current.planner.plan(variant)
         except NnflowError as error:
-            trials.append(_Trial(changes, variant, error, []))
+            trials.append(_Trial(changes, variant, error))
             continue
         with _about(item.where):
             judge, *by = judge_of(plan, settings)
+            trials.append(_Trial(changes, variant, plan, judge, graph.add(plan, judge, settings)))
         ranking.add(tuple(by))
-        trials.append(_Trial(changes, variant, plan, graph.add(plan, judge, settings)))
     if not ranking:
         assert isinstance(trials[0].plan, NnflowError)
         raise trials[0].plan

@@ -21,16 +21,15 @@ class Trail(NamedTuple):
     made_of: "tuple[str, Trail] | None" = None  # the column it used, if that was not as read
 
     @property
-    def truths(self) -> dict[str, str]:
-        """The columns of the origin, under the engine's names for them."""
-        kept = {actual(self.name): actual(self.name) if self.made else self.name}
-        if baseline(self.name) in self.origin.schema and self.made:
-            kept[baseline(self.name)] = baseline(self.name)
-        return kept
+    def truths(self) -> list[str]:
+        """The origin's column of true values and, if it has one, its forecast of no change."""
+        if not self.made:
+            return [self.name]
+        return [of(self.name) for of in (actual, baseline) if of(self.name) in self.origin.schema]
 
     @property
     def column(self) -> Column:
-        return self.origin.schema[self.truths[actual(self.name)]]
+        return self.origin.schema[self.truths[0]]
 
 
 def trail(step: Step, name: str, *, plain: bool = False) -> Trail:
@@ -45,6 +44,14 @@ def trail(step: Step, name: str, *, plain: bool = False) -> Trail:
             return _made_by(step, name, hops)
         elif step.stage.row_use == "training" or (step.stage.keeps_units and name in step.before):
             step = step.parents[0]
+        elif step.stage.derives and name in step.before.names(role="target") and not plain:
+            if _as_read(step, name):
+                raise SpecError(
+                    f'The stage "{step.node.id}" ({step.node.entry.use}) makes the target "{name}" '
+                    "from a scaled, clipped or filled-in copy, so it would not be scored on true "
+                    "values.\nPut it before the stages that change the target."
+                )
+            break
         elif (
             step.stage.derives
             or name not in step.before
@@ -70,12 +77,16 @@ def _made_by(step: Step, name: str, hops: list[Hop]) -> Trail:
     """The next value of a price that was scaled, clipped or filled in is still a true price."""
     made = Trail([*hops, Hop(step, name)], step, name, made=True)
     for source in step.written[name].columns[:1]:
-        earlier = trail(step.parents[0], source, plain=True)
-        altered = earlier.origin.makers[earlier.name] != step.parents[0].makers[source]
-        if altered and earlier.column.kind == step.before[source].kind:
+        if (earlier := _as_read(step, source)) and earlier.column.kind == step.before[source].kind:
             further = [] if made.column.kind == "category" else earlier.hops
             return made._replace(hops=made.hops + further, made_of=(source, earlier))
     return made
+
+
+def _as_read(step: Step, name: str) -> Trail | None:
+    """The way back from a column of `step`'s input, if it is no longer as read or derived."""
+    earlier = trail(step.parents[0], name, plain=True)
+    return earlier if earlier.origin.makers[earlier.name] != step.parents[0].makers[name] else None
 
 
 def trails(step: Step) -> dict[str, Trail]:
@@ -92,6 +103,7 @@ def in_original_units(step: Step) -> Schema:
         columns[actual(target)] = Column(actual(target), kind, "engine")
         if kind == "category":
             columns[probability(target)] = Column(probability(target), "vector", "prediction")
+        columns.pop(baseline(target), None)
         if len(way.truths) > 1:
             columns[baseline(target)] = Column(baseline(target), kind, "engine")
     return Schema(columns)

@@ -4,22 +4,35 @@ import math
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
-from nnflow.contract import Evaluator, Fold, SpecError, Split, limits, quoted, suggest
-from nnflow.contract.errors import DataError
+from nnflow.contract import (
+    DataError,
+    Evaluator,
+    Fold,
+    SpecError,
+    Split,
+    limits,
+    predicted_targets,
+    quoted,
+    suggest,
+)
 from nnflow.engine.node import Node, option_values
 from nnflow.engine.planner import Plan
 from nnflow.engine.schedule import Task
 from nnflow.engine.step import Step
 from nnflow.registry.catalogue import BUILT_IN, Entry
 from nnflow.spec.document import Item
-from nnflow.spec.model import SweepPlan
+from nnflow.spec.model import Settings, SweepPlan
 from nnflow.store.digests import digest_json
 
 
 def grid_points(sweep: SweepPlan, item: Item, seed: int) -> list[dict[str, Item]]:
     """Every combination of the grid, or a seeded sample of them."""
+    if fixed := [key for key in sweep.grid if key in Settings.model_fields]:
+        why = "Another seed would move the test rows; use `repeats`." * (fixed[0] == "seed")
+        raise SpecError(f"A grid varies stages, and cannot vary `{fixed[0]}`.\n{why}".strip())
     axes = {key: item.at(["grid", key]).value for key in sweep.grid}
     size = math.prod(map(len, axes.values()))
     count = min(sweep.samples or size, size)
@@ -63,6 +76,9 @@ def judge_of(plan: Plan, sweep: SweepPlan) -> tuple[str, str, bool]:
         raise SpecError(f"No evaluator to rank by comes after all of {quoted(sorted(varied))}.")
     if len(names) > 1:
         raise SpecError(f"{quoted(names)} could each rank the trials.\nChoose one with `stage`.")
+    targets = predicted_targets(plan.steps[names[0]].before)
+    if sweep.target and sweep.target not in targets:
+        raise SpecError(f'There is no target "{sweep.target}". {suggest(sweep.target, targets)}')
     metrics = judges[names[0]].metrics
     if not metrics:
         raise SpecError(f'"{names[0]}" does not say which of its metrics can rank trials.')
@@ -79,40 +95,37 @@ class TrialGraph:
 
     def add(self, plan: Plan, judge: str, sweep: SweepPlan) -> list[str]:
         """Add one point of the grid, and return the names of its evaluations."""
-        nodes = [plan.graph.nodes[name] for name in (*plan.graph.upstream(judge), judge)]
-        reader = plan.graph.reader_of(judge)
-        own = [node for node in nodes if plan.graph.reader_of(node.id) == reader]
-        in_time = any(node.stage.row_use in ("past", "future") for node in own)
-        splits = [node for node in own if isinstance(node.stage, Split)]
-        # A later split would deal the rows out again, so the folds are made at the last.
-        last = {n.id for n in splits} - {e for n in splits for e in plan.graph.upstream(n.id)}
-        folds = (
-            [Fold(i, sweep.folds, in_time) for i in range(sweep.folds)] if sweep.folds else [None]
-        )
+        graph = plan.graph
+        nodes = [graph.nodes[name] for name in (*graph.upstream(judge), judge)]
+        reader = graph.reader_of(judge)
+        splits = [node.id for node in nodes if isinstance(node.stage, Split)]
+        folds: list[Fold | None] = [None]
+        if sweep.folds:
+            if len(splits) > 1 or any(graph.reader_of(name) != reader for name in splits):
+                raise SpecError(
+                    f"Folds take the place of one split of the main table, and here "
+                    f"{quoted(splits)} would keep other rows apart.\n"
+                    "Split once, or rank without `folds`."
+                )
+            own = [node for node in nodes if graph.reader_of(node.id) == reader]
+            in_time = any(node.stage.looks_along_time for node in own)
+            folds = [Fold(number, sweep.folds, in_time) for number in range(sweep.folds)]
+        # Repeats keep the same rows.
+        steady = set(splits).union(*map(graph.upstream, splits if sweep.repeats > 1 else ()))
         evaluations = []
-        for repeat in range(sweep.repeats):
-            for fold in folds:
-                names: dict[str, str] = {}
-                for node in nodes:
+        for repeat, fold in product(range(sweep.repeats), folds):
+            names: dict[str, str] = {}
+            for node in nodes:
+                if node.inputs:
                     after = tuple(names[parent] for parent in node.inputs)
-                    if not node.inputs:
-                        names[node.id] = name = self._read(plan.steps[node.id])
-                        if fold and not splits and node.id == reader:
-                            names[node.id] = self._task(_folding(node), (name,), node.seed, fold)
-                    elif isinstance(node.stage, Split):  # repeats keep the same rows
-                        names[node.id] = self._task(
-                            node, after, node.seed, fold if node.id in last else None
-                        )
-                    else:
-                        early = (
-                            any(node.id in plan.graph.upstream(name) for name in last)
-                            if repeat
-                            else False
-                        )
-                        names[node.id] = self._task(
-                            node, after, node.seed + (0 if early else repeat), None
-                        )
-                evaluations.append(names[judge])
+                    seed = node.seed + (0 if node.id in steady else repeat)
+                    name = self._task(node, after, seed, fold if node.id in splits else None)
+                else:
+                    name = self._read(plan.steps[node.id])
+                    if fold and not splits and node.id == reader:
+                        name = self._task(_folding(node), (name,), node.seed, fold)
+                names[node.id] = name
+            evaluations.append(names[judge])
         return evaluations
 
     def _read(self, step: Step) -> str:

@@ -1,19 +1,19 @@
 """Getting one node's result: from the cache, or by running it."""
 
-import os
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from nnflow.contract import Context, Fitted, Source, Trainer
+from nnflow.contract import Context, DataError, Fitted, Source, Trainer
 from nnflow.engine.compute import compute
 from nnflow.engine.inversion import finished
 from nnflow.engine.keys import Key, file_digests, key_of
 from nnflow.engine.node import Node, explained
 from nnflow.engine.step import Outcome, Step, plan_step, with_reader_columns
 from nnflow.numerics.threads import one_blas_thread
-from nnflow.stamps import Stamps
+from nnflow.stamps import Stamps, stamp
 from nnflow.store.cache import Store
 from nnflow.store.digests import digest_json
 from nnflow.store.result import Result
@@ -54,10 +54,7 @@ class Worker:
                 outcome = found or self._run(step, key, stamps)
             if self.verify:
                 again = self._run(step, key, stamps, keep=False)
-                same = (again.own.digest, again.own.state) == (
-                    outcome.own.digest,
-                    outcome.own.state,
-                )
+                same = len({(o.own.digest, o.own.state) for o in (outcome, again)}) == 1
                 outcome = replace(outcome, ran=True, seconds=again.seconds, unstable=not same)
             return self._completed(step, outcome)
 
@@ -70,7 +67,7 @@ class Worker:
 
     def _keyed(self, node: Node, parents: Sequence[Step]) -> tuple[Step, Key, Stamps]:
         step, stamps = plan_step(node, parents, strict=False), Stamps()
-        key = key_of(step, file_digests(node.stage.files(), self.store.root, stamps))
+        key = key_of(step, file_digests(node, self.store.root, stamps))
         self.stamps.update(stamps)
         return step, key, stamps
 
@@ -93,16 +90,18 @@ class Worker:
             ctx.warn("A file changed while it was being read, so this result will not be reused.")
             self.stamps.doubtful, keep = True, False
         key = _seeded(key, node) if ctx.drew else key
-        name = digest_json(key) if keep else os.urandom(16).hex()
+        name = digest_json(key if keep else [key, "never looked up"])
         result = self.store.save(name, table, state, ctx.warnings, inputs)
         return Outcome(result, result, key, True, time.perf_counter() - started)
 
     def _edited(self, node: Node, key: Key, then: Stamps) -> bool:
-        if not then.doubtful:
-            return then.changed()
-        # The stamps were too fresh to trust by themselves.
-        now = file_digests(node.stage.files(), self.store.root, Stamps())
-        return bool(now != key["files"]) or then.changed()
+        touched = [path for path, was in then.seen.items() if stamp(path) != was]
+        if not (touched or then.doubtful):
+            return False
+        # Folders change for other reasons too, but a file may have been changed and changed back.
+        return bool(file_digests(node, self.store.root, Stamps()) != key["files"]) or any(
+            Path(path).is_file() for path in touched
+        )
 
     def _completed(self, step: Step, outcome: Outcome) -> Step:
         if not step.parents:
@@ -129,5 +128,10 @@ def _written(step: Step, result: Result) -> dict[str, Source]:
         earlier = step.parents[0].done.result.places
         for name in result.schema.names():
             if name not in written and earlier[name].digest != result.places[name].digest:
+                if result.schema[name].role == "prediction":
+                    raise DataError(
+                        f'It changed "{name}", which its `plan` does not declare, so `predict` '
+                        "would leave it out.\nDeclare it there with `schema.with_column`."
+                    )
                 written[name] = Source(tuple(dict.fromkeys([name, *step.reads()])))
     return written

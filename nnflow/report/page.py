@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import nnflow
 from nnflow.contract import SpecError
+from nnflow.engine.keys import files_in
 from nnflow.engine.runs import Run
 from nnflow.engine.step import Step
 from nnflow.report import dag, wording
@@ -84,7 +85,7 @@ def _stages(run: Run) -> Iterator[dict[str, Any]]:
             "columns": None if step.stage.row_use == "summary" else columns.changes(step),
             "gallery": figures[name],
             "plugin": step.done.key.get("plugin"),
-            "data": step.done.key["files"],
+            "data": files_in(step.done.key),
         }
 
 

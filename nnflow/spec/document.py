@@ -26,9 +26,10 @@ class Item:
         """From Python values."""
         if isinstance(value, Item):
             return value
+        value = value.tolist() if hasattr(value, "tolist") else value  # from NumPy
         if isinstance(value, Mapping):
             return Item({str(key): Item.of(item, where) for key, item in value.items()}, where)
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | range):
             return Item([Item.of(item, where) for item in value], where)
         return Item(value, where, str(value) if isinstance(value, int | float) else None)
 

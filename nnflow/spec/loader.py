@@ -48,16 +48,17 @@ class Spec:
     registry: Registry
     stamps: Stamps  # of the spec and its plugins
     problems: Problems
+    own_problems: tuple[str, ...]  # those that lie outside the stages' options
     silence: Sequence[str] = ()
     stages: list[Declared] = field(default_factory=list)
 
     def varied(self, changes: Mapping[str, Item]) -> "Spec":
-        """With overrides. Only the stages that they touch are validated again."""
+        """With other options. Only the stages that are touched or faulty are validated again."""
         problems = Problems()
-        root = override(self.root, changes, problems)
-        settings = _settings(root, self.folder, problems) if "seed" in changes else self
-        spec = replace(self, root=root, seed=settings.seed, problems=problems)
-        return replace(spec, stages=_declare_all(spec, {old.item: old for old in self.stages}))
+        problems.found += self.own_problems
+        spec = replace(self, root=override(self.root, changes, problems), problems=problems)
+        sound = {old.item: old for old in self.stages if old.stage}
+        return replace(spec, stages=_declare_all(spec, sound))
 
 
 def load_spec(source: SpecSource, changes: Mapping[str, Any] | None = None) -> Spec:
@@ -79,7 +80,17 @@ def load_spec(source: SpecSource, changes: Mapping[str, Any] | None = None) -> S
             registry.add(read_plugin(plugin, stamps))
         except SpecError as error:
             problems.add(root.at(["plugins", number]).where, error)
-    spec = Spec(path, folder, root, settings.seed, registry, stamps, problems, settings.silence)
+    spec = Spec(
+        path,
+        folder,
+        root,
+        settings.seed,
+        registry,
+        stamps,
+        problems,
+        tuple(problems.found),
+        settings.silence,
+    )
     return replace(
         spec, stages=_declare_all(spec, {}, len(registry.bundles) < len(settings.plugins))
     )

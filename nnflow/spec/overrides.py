@@ -38,7 +38,11 @@ def stage_ids(stages: list[Item]) -> list[str]:
 
 def _text(stage: Item, key: str) -> str:
     item = stage.value.get(key) if isinstance(stage.value, dict) else None
-    return "" if item is None or item.value is None else item.text or str(item.value)
+    return (
+        ""
+        if item is None or isinstance(item.value, dict | list | None)
+        else item.text or str(item.value)
+    )
 
 
 def override(root: Item, changes: Mapping[str, Item], problems: Problems) -> Item:
@@ -49,7 +53,7 @@ def override(root: Item, changes: Mapping[str, Item], problems: Problems) -> Ite
     stages, ids = list(listed.value), stage_ids(listed.value)
     # Whole stages first, so that `net.rate` applies to whichever stage `net` becomes.
     for key, value in sorted(changes.items(), key=lambda change: "." in change[0]):
-        name, *path = key.split(".")
+        name, *path = key.split(".", 2 if key.startswith("sweep.grid.") else -1)
         if name in ids and (path or isinstance(value.value, dict)):
             place = ids.index(name)
             old = stages[place]

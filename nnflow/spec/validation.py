@@ -33,7 +33,7 @@ def validate(
         except ValidationError as failure:
             errors = failure.errors()
         else:
-            placed: M = options.replaced(valid, Path, lambda path: folder / path.expanduser())
+            placed: M = options.replaced(valid, Path, lambda path: folder / _at_home(path))
             return placed
         if not (retry := _second_readings(errors, item, folder, instead)):
             break
@@ -48,6 +48,11 @@ def validate(
         where = item.at(error["loc"]).where + (f": {subject}" if subject else "")
         problems.add(where, _message(error, group, model, siblings))
     return None
+
+
+def _at_home(path: Path) -> Path:
+    # Only a plain `~`: Excel's `~$book.xlsx` is nobody's home.
+    return path.expanduser() if path.parts[:1] == ("~",) else path
 
 
 def _second_readings(

@@ -1,6 +1,7 @@
 """Which rows are for training, for stopping and choosing, and for the final score."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from nnflow.contract import (
     Context,
     DataError,
     Ints,
-    Mask,
     Schema,
     Selector,
     SpecError,
@@ -35,15 +35,16 @@ class _ByShares(Split):
             if shares[part] and (split == part).any():
                 ctx.warn(f"The data has {SPLITS[part]} rows already, so no more are set aside.")
                 shares[part] = 0
-        free = (split == TRAIN) & ~table.skipped
-        # Rows that are skipped still need their place in time, as others may look back at them.
-        rows = np.flatnonzero(split == TRAIN if self.forward_in_time(table, ctx) else free)
+        free = split == TRAIN
+        rows = np.flatnonzero(free & ~table.skipped)
         places = self.places(table.take(rows), ctx)
         split[rows[places > 1 - sum(shares.values())]] = VALIDATION
         split[rows[places > 1 - shares[TEST]]] = TEST
         for part, share in shares.items():
             if share and not (split == part).any():
                 ctx.warn(f"With only {counted(len(rows), 'row')}, none is left for {SPLITS[part]}.")
+        if self.forward_in_time(table, ctx):
+            self.follow_in_time(table, split, free)
         return split
 
 
@@ -135,28 +136,28 @@ class Time(_ByShares):
         for name in table.schema.names(role="time"):
             if gaps := int(table.missing(name).sum()):
                 raise DataError(f'The time "{name}" is missing in {counted(gaps, "row")}.')
-        split = table.split
-        for part, cut in ((VALIDATION, self.validation), (TEST, self.test)):
-            if not _is_share(cut):
-                split[self._since(table, cut, part)] = part
-        if not _is_share(self.validation) and not (split == VALIDATION).any():
-            raise DataError("`validation` must start before `test`.")
-        validation, test = (float(c) if _is_share(c) else 0 for c in (self.validation, self.test))
-        if test and not _is_share(self.validation):
-            split[self.places(table, ctx) > 1 - test] = TEST
-            return split
-        return self.cut(table.with_split(split), validation, test, ctx)
+        table = table.with_split(self._from_date(table, self.test, TEST))
+        shares = (float(cut) if _is_share(cut) else 0 for cut in (self.validation, self.test))
+        table = table.with_split(self.cut(table, next(shares), next(shares), ctx))
+        return self._from_date(table, self.validation, VALIDATION)
 
-    def _since(self, table: Table, cut: float | str, part: int) -> Mask:
+    def _from_date(self, table: Table, cut: float | str, part: int) -> Ints:
+        split = table.split
+        if _is_share(cut):
+            return split
         name = table.schema.names(role="time")[0]
         times = table.times(name)
-        start = (
-            cut if times.dtype.kind == "f" else _date(cut if isinstance(cut, str) else f"{cut:g}")
-        )
-        since = times >= start
+        try:
+            written = cut if isinstance(cut, str) else f"{cut:.0f}"
+            since = times >= (cut if times.dtype.kind == "f" else _date(written))
+        except ValueError as error:
+            raise SpecError(f"`{SPLITS[part]}`: {error}.") from error
         if not since.any():
             raise DataError(f'`{SPLITS[part]}` starts after the last "{name}", {times.max()}.')
-        return since
+        split[since & (split == TRAIN)] = part
+        if not (split == part).any():
+            raise DataError("`validation` must start before the test rows.")
+        return split
 
 
 def _is_share(cut: float | str) -> bool:
@@ -165,7 +166,12 @@ def _is_share(cut: float | str) -> bool:
 
 def _date(text: str) -> np.datetime64:
     try:
-        return np.datetime64(text if len(text) <= 10 else datetime.fromisoformat(text))
+        if re.fullmatch(r"\d{4}(-\d\d)?", text):
+            return np.datetime64(text)
+        moment = datetime.fromisoformat(text)
+        return np.datetime64(
+            moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        )
     except ValueError:
         raise ValueError(f'"{text}" is not a date such as 2017-01-31') from None
 

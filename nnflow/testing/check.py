@@ -101,7 +101,7 @@ def _cases(
         table = pipeline.table(pipeline.chain([earlier.pop(0)]))
     tables = _examples([*earlier, stage]) if table is None else [table]
     if not any(isinstance(one, Split) for one in earlier):
-        in_time = any(one.row_use in ("past", "future") for one in (*earlier, stage))
+        in_time = any(one.looks_along_time for one in (*earlier, stage))
         earlier.insert(0, Fifths(in_time=in_time))
     trains = _follows_a_model(stage) and not any(isinstance(one, Trainer) for one in earlier)
 

@@ -154,7 +154,7 @@ def test_runs_lists_every_run_and_diff_compares_two(cli, spec):
         (2, 1, False),
         (3, 1, True),
     ]
-    assert "data.csv" in records[0]["stages"][0]["key"]["files"]
+    assert "data.csv" in records[0]["stages"][0]["key"]["files"][0]
     assert records[0]["stages"][0]["key"]["libraries"]["numpy"] == np.__version__
     printed = cli("diff", spec, 1, 2)[1]
     assert "option hidden: [4] -> [9]" in printed

@@ -82,3 +82,25 @@ def test_whole_series_may_be_dealt_out_at_random(run):
 def test_a_target_cannot_be_an_input(run):
     with pytest.raises(nnflow.SpecError, match="cannot be an input"):
         run([SPLIT, NET | {"columns": ["size", "price"]}], houses(), target="price")
+
+
+def test_a_lookup_cannot_bring_back_a_branch_that_left_before_the_split(run):
+    everything = {"id": "all", "use": "scale.standard", "columns": "size", "from": "read"}
+    lookup = {"use": "join.lookup", "from": ["split", "all"], "on": "id"}
+    with pytest.raises(nnflow.SpecError, match="split differently"):
+        run([SPLIT, everything, lookup], houses() | {"id": range(120)})
+
+
+@pytest.mark.parametrize(
+    ("row_use", "result", "message"),
+    [
+        ("training", "table.inventing(table)", "Move it after the split"),
+        ("each", "table.with_split(np.arange(len(table)) % 3)", "Subclass `Split`"),
+        ("each", "table.take(np.arange(len(table))[::-1])", "order of the rows"),
+    ],
+)
+def test_a_plugin_cannot_move_rows_unseen(run, tmp_path, row_use, result, message):
+    body = f"class It(Stage):\n  row_use = {row_use!r}\n  def apply(self, table, state, ctx):"
+    (tmp_path / "p.py").write_text(plugin(f"{body} return {result}"))
+    with pytest.raises(nnflow.DataError, match=message):
+        run([{"use": "acme.it"}, {"use": "split.random"}], houses(), plugins=["p.py"])

@@ -132,3 +132,25 @@ def test_a_forecast_is_scored_on_true_values_and_not_on_clipped_or_filled_ones(r
     result = run(stages, {"day": np.arange(200), "price": price}, time="day")
     errors = result.table("net")["price_next_predicted"].to_numpy()[170:-1] - price[171:]
     assert result.metric("rmse") == pytest.approx(np.sqrt(np.nanmean(errors**2)))
+
+
+def test_a_join_does_not_take_predictions_back_again(run):
+    join = {"use": "join.columns", "from": ["target", "net"]}
+    result = run([SPLIT, *PREPARE, SCALED, NET, join, SCORE], houses(), target="price")
+    assert (predictions(result, "join") == predictions(result)).all()
+    new = result.model().predict(houses())["price_predicted"].to_numpy()
+    assert new == pytest.approx(predictions(result))
+
+
+@pytest.mark.parametrize("first", [SCALED, {"use": "impute.mean", "columns": "price"}])
+def test_classes_cannot_be_made_from_an_altered_target(run, first):
+    bins = {"use": "encode.bins", "columns": "price"}
+    with pytest.raises(nnflow.SpecError, match="Put it before"):
+        run([SPLIT, *PREPARE, first, bins, NET], houses(), target="price")
+
+
+def test_a_target_derived_from_a_lead_loses_the_leads_baseline(run):
+    lead = {"use": "time.lead", "columns": "x"}
+    thousandths = {"use": "derive.formula", "name": "x_next", "formula": "x_next / 1000"}
+    stages = [{"use": "split.time"}, lead, thousandths, {"use": "scale.standard"}, NET, SCORE]
+    assert run(stages, {"t": range(100), "x": range(100)}, time="t").metric("baseline_rmse") < 0.1

@@ -135,3 +135,28 @@ def test_several_models_must_be_chosen_from(run):
 
 def test_no_rows_give_no_predictions(trained):
     assert trained.model().predict(pa.table(houses()).slice(0, 0)).shape[0] == 0
+
+
+def test_a_prediction_may_become_an_input(run):
+    stages = [
+        SPLIT,
+        *PREPARE,
+        {"use": "train.som", "rows": 2, "cols": 2},
+        {"use": "select.columns", "roles": {"unit": "input"}},
+        {"use": "encode.onehot", "columns": "unit"},
+        NET,
+    ]
+    result = run(stages, houses(), target="price")
+    assert prices(result.model().predict(houses())) == pytest.approx(prices(result.table("net")))
+
+
+def test_last_never_passes_an_old_forecast_off_as_the_latest(run):
+    stages = [{"use": "time.lead", "columns": "x"}, NET]
+    model = run(stages, {"t": range(30), "x": np.sin(range(30))}, time="t").model()
+    last = model.predict({"t": [1, 2, 3], "x": [0.1, 0.2, None]}, last=True)
+    assert last.to_pylist() == [{"t": 3, "x_next_predicted": None}]
+
+
+def test_a_model_is_saved_only_under_a_models_suffix(trained, tmp_path):
+    with pytest.raises(nnflow.SpecError, match="must end in"):
+        trained.model().save(tmp_path / "data.csv")

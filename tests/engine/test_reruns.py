@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -223,3 +224,35 @@ def test_check_says_what_would_run_and_trains_nothing(spec):
     assert statuses == ["cached"] * 3 + ["would run", "may run", "would run", "may run"]
     assert found.stages[5]["reason"] == "option hidden: [4] -> [2]"
     assert "scale" in ran(nnflow.run(spec, set={"scale.columns": "size"}))
+
+
+def test_a_file_that_moves_from_one_splits_folder_to_anothers_is_seen(run, tmp_path):
+    for name in ("train/1.csv", "train/2.csv", "test/3.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"x\n{name[-5]}\n")
+    read = {"use": "read.csv", "path": {"train": "train/*.csv", "test": "test/*.csv"}}
+    run([read])
+    (tmp_path / "train" / "2.csv").rename(tmp_path / "test" / "2.csv")
+    assert run([read]).table("read")["_split"].to_pylist() == ["train", "test", "test"]
+
+
+def test_a_file_that_arrives_while_a_glob_is_read_is_not_stored_without_it(run, tmp_path):
+    (tmp_path / "p.py").write_text(
+        plugin("""
+from pathlib import Path
+class It(Reader):
+    path: Path
+    def read(self, ctx):
+        if (late := next(self.path.parent.glob("*.tmp"), None)):
+            late.rename(late.with_suffix(".txt"))
+        return Table.of({"x": np.ones(len(matching(self.path)))})
+""")
+    )
+    (tmp_path / "in").mkdir()
+    for name in ("a.txt", "b.tmp"):
+        (tmp_path / "in" / name).touch()
+    time.sleep(0.05)  # so that the stamps are trusted
+    stages = [{"use": "acme.it", "path": "in/*.txt"}]
+    assert len(run(stages, plugins=["p.py"]).table("acme")) == 2
+    (tmp_path / "in" / "b.txt").unlink()
+    assert len(run(stages, plugins=["p.py"]).table("acme")) == 1

@@ -219,9 +219,37 @@ def test_run_ignores_the_sweep(write_spec):
         ({"grid": {"net.epochs": [1, -1]}}, "`epochs`"),
         ({"metric": "rsme"}, 'Did you mean "rmse"'),
         ({"folds": 1}, "`folds`"),
+        ({"grid": {"seed": [1, 2]}}, "use `repeats`"),
+        ({"target": "prize"}, 'Did you mean "price"'),
         ({"grid": {f"net.o{i}": list(range(10)) for i in range(30)}}, "the limit is"),
     ],
 )
 def test_a_bad_sweep_is_a_spec_error(sweep, plan, message):
     with pytest.raises(nnflow.SpecError, match=message):
         sweep(plan)
+
+
+def test_the_specs_own_errors_stop_a_sweep(sweep):
+    with pytest.raises(nnflow.SpecError, match=r'(?s)"nett".*"tset"'):
+        sweep({"grid": GRID}, set={"nett.rate": 1, "split.tset": 1})
+
+
+def test_a_grid_may_come_from_numpy_and_supply_a_required_option(sweep, tmp_path):
+    stages = [SPLIT, *PREPARE, {"id": "by", "use": "scale.divide"}, NET, SCORE]
+    result = sweep({"folds": 2}, stages, set={"sweep.grid.by.by": np.logspace(0, 1, 2)})
+    assert sorted(trial["set"]["by.by"] for trial in result.trials) == [1, 10]
+    result.save(tmp_path / "best.yaml")
+
+
+def test_folds_need_a_single_split(sweep):
+    stages = [SPLIT, {"use": "split.random"}, *REGRESSION[1:]]
+    with pytest.raises(nnflow.SpecError, match="Split once"):
+        sweep({"folds": 2}, stages)
+
+
+def test_folds_in_time_work_when_a_whole_series_is_the_test_set(folds):
+    data = {"day": [*range(50)] * 2, "shop": np.repeat(["a", "b"], 50), "x": range(100)}
+    split = {"use": "split.column", "column": "shop", "values": {"a": "train", "b": "test"}}
+    data["part"] = data["shop"]
+    seen, _ = folds([split | {"column": "part"}], data, {"time": "day", "series": "shop"})
+    assert [fold["test"] for fold in seen] == [set(range(n, n + 10)) for n in (10, 20, 30, 40)]

@@ -112,3 +112,24 @@ def test_smaller_training_sets_lie_within_larger_ones(run):
 
     assert rows(10) < rows(0.5) < rows(1)
     assert Counter(part for _, part in rows(10)) == {"train": 10, "validation": 15, "test": 20}
+
+
+def test_a_dated_validation_leaves_the_test_file_alone(run, tmp_path):
+    for name, years in (("a", range(2000, 2008)), ("b", range(2008, 2010))):
+        (tmp_path / f"{name}.csv").write_text("t,x\n" + "".join(f"{year},1\n" for year in years))
+    read = {"use": "read.csv", "path": {"train": "a.csv", "test": "b.csv"}, "time": "t"}
+    found = parts(run([read, {"use": "split.time", "validation": 2006}]))
+    assert list(found) == ["train"] * 6 + ["validation"] * 2 + ["test"] * 2
+
+
+@pytest.mark.parametrize("where", ["t < 20", "t >= 80"])
+def test_shares_in_time_are_of_the_rows_that_are_kept(run, where):
+    stages = [{"use": "select.rows", "where": where}, {"use": "split.time"}]
+    found = parts(run(stages, {"t": range(100), "x": range(100)}, time="t"))
+    assert Counter(found) == {"train": 14, "validation": 3, "test": 3}
+
+
+def test_without_times_each_series_is_cut_along_its_rows(run):
+    data = {"shop": ["a"] * 40, "item": np.repeat(["p", "q"], 20), "x": range(40)}
+    found = parts(run([{"use": "split.time"}], data, series=["shop", "item"]))
+    assert list(found) == (["train"] * 14 + ["validation"] * 3 + ["test"] * 3) * 2

@@ -90,11 +90,6 @@ def _check_rows(branches: Sequence[Branch]) -> None:
                 f"{both} do not have the same invented rows.\n"
                 "Put the resolve and augment stages before the branches part, or after the join."
             )
-        if first.makers.get(SPLIT) != other.makers.get(SPLIT):
-            raise SpecError(
-                f"{both} are split differently, so one would have learned from the other's test "
-                "rows.\nSplit once, before the branches part."
-            )
 
 
 def _holder(name: str, holders: list[int], branches: Sequence[Branch]) -> int:

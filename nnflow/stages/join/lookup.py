@@ -126,7 +126,7 @@ class Lookup(Join):
     def _matches(self, table: Table, other: Table) -> Ints:
         """For each row, the row of `other` with its keys, or -1. A missing key matches nothing."""
         keys = self._other_keys(other.schema)
-        usable = ~other.invented & ~np.any([other.missing(key) for key in keys], axis=0)
+        usable = ~np.any([other.invented, other.skipped, *map(other.missing, keys)], axis=0)
         rows = np.flatnonzero(usable)
         other = other.take(rows)
         # A row's keys so far are known by the first row of `other` that has them.
