@@ -150,7 +150,8 @@ class Bpn(feedforward.FeedForward, GradientLearner):
 
     def capacity(self, inputs: int, outputs: int) -> int | None:
         # The mean of several networks is steady however large each of them is.
-        return None if self.ensemble >= 5 else self._weights(inputs, outputs)
+        steady = self.ensemble >= (2 if self.dropout else 5)
+        return None if steady else self._weights(inputs, outputs)
 
     def remedies(self, code: str) -> Iterator[Mapping[str, Any]]:
         yield from super().remedies(code)

@@ -113,6 +113,8 @@ def test_a_large_network_on_a_handful_of_rows(advised, codes):
     item = advised("too-few-samples", large, houses(50), target="price")
     assert "701 weights and 30 training rows" in item["message"]  # 5 inputs: 6 x 100 + 101
     assert codes(large, houses(500), target="price") == []
+    large[-1] |= {"ensemble": 2, "dropout": 0.15}
+    assert codes(large, houses(50), target="price") == []
 
 
 def noise(rows=200):
