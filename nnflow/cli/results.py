@@ -1,7 +1,10 @@
 """`show`, `predict` and `export`."""
 
+import re
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -58,6 +61,10 @@ def predict(
         list[str] | None,
         Option("--data", metavar="ID=FILE", help="The table of another reader, for a lookup."),
     ] = None,
+    reading: Annotated[
+        list[str] | None,
+        Option("--read", metavar="KEY=VALUE", help="A reader option for DATA: encoding=cp1252."),
+    ] = None,
     plugins: Plugins = None,
     sets: Sets = None,
     cache: Cache = None,
@@ -67,9 +74,7 @@ def predict(
     from nnflow.store.files import check_output
 
     tables.check_format(output)
-    if wrong := [other for other in others or () if "=" not in other]:
-        raise nnflow.SpecError(f"--data {wrong[0]}\n  Write ID=FILE, with the id of a reader.")
-    files = {name: Path(file) for name, file in (other.split("=", 1) for other in others or ())}
+    files = {name: Path(file) for name, file in _pairs("--data", others)}
     inputs = [source, data, *files.values(), *(plugins or ())]
     with working(sets, cache) as options:
         if source.suffix.lower() == ".nnflow":
@@ -87,8 +92,32 @@ def predict(
             model = run.model(stage)
             inputs += run.sources()
         check_output(output, inputs)
-        table = model.predict(data, others=files, last=last)
+        if reading:
+            model = model.reading(dict(_pairs("--read", reading)))
+        with _pointing_to_read():
+            table = model.predict(data, others=files, last=last)
     tables.write(tables.picked(table, columns) if columns else table, output)
+
+
+def _pairs(flag: str, texts: list[str] | None) -> Iterator[tuple[str, str]]:
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise nnflow.SpecError(f"{flag} {text}\n  Write a name, `=` and a value.")
+        yield name, value
+
+
+@contextmanager
+def _pointing_to_read() -> Iterator[None]:
+    """A reader's advice is written for specs, where it would change the training file's reading."""
+    try:
+        yield
+    except nnflow.DataError as error:
+        if named := re.search(
+            "`(decimal|thousands|date_format|encoding|sheet|missing)", str(error)
+        ):
+            error.args = (f"{error}\n  For this file alone, use --read {named[1]}=VALUE.",)
+        raise
 
 
 def export(

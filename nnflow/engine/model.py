@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,9 @@ from nnflow.engine.inversion import Undo, with_target_undone
 from nnflow.engine.node import explained
 from nnflow.numerics.threads import one_blas_thread
 from nnflow.registry.catalogue import Entry
+from nnflow.spec.document import Item
+from nnflow.spec.problems import Problems
+from nnflow.spec.validation import validate
 
 log = logging.getLogger("nnflow")
 
@@ -106,6 +109,16 @@ class Model:
 
         form = onnx_export if model_suffix(Path(path)) == ".onnx" else model_format
         form.save(self, Path(path))
+
+    def reading(self, changes: Mapping[str, Any]) -> "Model":
+        """The same model with other reader options for new data, such as `{"decimal": ","}`."""
+        reader, problems = next(iter(self.replays.values())), Problems()
+        given = {key: Item.of(value, "the options for new data") for key, value in changes.items()}
+        item = Item.of(reader.stage.model_dump(by_alias=True, warnings=False), reader.where)
+        stage = validate(type(reader.stage), item.with_entries(given), Path.cwd(), problems)
+        problems.raise_any()
+        assert stage
+        return replace(self, replays={**self.replays, reader.id: replace(reader, stage=stage)})
 
     def predict(
         self, data: Any, *, others: Mapping[str, Any] | None = None, last: bool = False

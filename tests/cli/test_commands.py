@@ -206,3 +206,17 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_a_run(write_spec):
         while b"Interrupted" not in shown:
             shown += os.read(screen, 4096)
     assert process.returncode == 130
+
+
+def test_new_data_may_have_reader_options_of_its_own(cli, spec, tmp_path):
+    cli("export", spec, "-o", model := tmp_path / "m.nnflow")
+    (new := tmp_path / "new.csv").write_text(
+        "size;age;tree;id\n90,500;3;oak;é\n", encoding="cp1252"
+    )
+    assert "--read encoding=VALUE" in cli("predict", model, new)[2]
+    out = cli("predict", model, new, "--read", "encoding=cp1252", "--read", "decimal=,")[1]
+    (clean := tmp_path / "clean.csv").write_text(
+        "size,age,tree,id\n90.5,3,oak,é\n", encoding="utf-8"
+    )
+    assert rows(out) == rows(cli("predict", model, clean)[1]) != []
+    assert 'Did you mean "decimal"' in cli("predict", model, new, "--read", "decimall=,")[2]
