@@ -1,7 +1,4 @@
-"""Imputers, scalers, encoders and evaluators beside scikit-learn's, on tables in memory.
-
-Run it with scikit-learn and pandas installed: python benchmarks/preparation.py
-"""
+"""Splits, imputers, scalers, encoders and evaluators beside scikit-learn's, in memory."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from measure import Row, race
-from sklearn import impute, metrics, preprocessing
+from measure import Row, race, scaled
+from sklearn import impute, metrics, model_selection, preprocessing
 
 from nnflow.contract import Categories, Context, Stage, Table, Vector, actual
+from nnflow.numerics.threads import one_blas_thread
 from nnflow.stages import impute as imputers
-from nnflow.stages import scale
+from nnflow.stages import scale, split
 from nnflow.stages.encode.bins import Bins
 from nnflow.stages.encode.fuzzy import Fuzzy
 from nnflow.stages.encode.onehot import OneHotCode
@@ -28,7 +26,8 @@ RNG = np.random.default_rng(0)
 
 def fit_apply(stage: Stage, table: Table) -> Table:
     stage, ctx = stage.bound(table.schema), Context()
-    return stage.apply(table, stage.fit(table, ctx), ctx)
+    with one_blas_thread:
+        return stage.apply(table, stage.fit(table, ctx), ctx)
 
 
 def compare(work: str, ours: Callable[[], Any], theirs: Callable[[], Any], aim: float = 2) -> Row:
@@ -80,6 +79,17 @@ def categories(rows: int, count: int) -> Iterator[Row]:
     yield from stage_rows(f"{rows:,} rows of {count:,} categories", data, pairs)
 
 
+def splitting(rows: int) -> Row:
+    """Both sides only choose the rows, stratified, and move no data."""
+    classes, places = RNG.integers(5, size=rows), np.arange(rows)
+    table = Table.of({"y": Categories.of_numbers(classes)}, target="y")
+    return compare(
+        f"Random split, {rows:,} rows",
+        partial(fit_apply, split.Random(validation=0, test=0.2), table),
+        partial(model_selection.train_test_split, places, test_size=0.2, stratify=classes),
+    )
+
+
 def evaluators(rows: int, classes: int = 5) -> Iterator[Row]:
     split = RNG.choice(3, rows, p=[0.65, 0.15, 0.2]).astype(np.int32)
     parts = [split == part for part in range(3)]
@@ -121,8 +131,10 @@ def evaluators(rows: int, classes: int = 5) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    yield from numbers(3_000_000, 2)
-    yield from numbers(2_000, 5_000)
-    yield from categories(3_000_000, 50_000)
-    yield from evaluators(30_000)
-    yield from evaluators(330_000)
+    long = scaled(3_000_000)
+    yield from numbers(long, 2)
+    yield from numbers(2_000, scaled(5_000))
+    yield from categories(long, scaled(50_000))
+    yield splitting(long)
+    yield from evaluators(scaled(30_000))
+    yield from evaluators(scaled(330_000))

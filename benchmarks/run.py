@@ -17,7 +17,7 @@ from measure import HEADER, ROOT
 HERE = Path(__file__).resolve().parent
 # Each is a module whose `rows()` yields results.
 MAIN = ["flights", "first_run", "sweeps", "prediction", "images", "training", "maps"]
-FURTHER = ["learners", "preparation", "scaling", "quality"]
+FURTHER = ["learners", "preparation", "counterparts", "scaling", "quality"]
 
 GROUP = """
 import importlib, sys

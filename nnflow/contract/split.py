@@ -118,8 +118,10 @@ def shuffled_places(table: Table, groups: Ints | None, rng: np.random.Generator)
         classes = classes[first]
     order = rng.permutation(len(sizes))
     if targets:
-        by_class = np.argsort(classes[order], kind="stable")
-        own, weights = classes[order][by_class], sizes[order][by_class]
+        # NumPy sorts narrow integers in linear time.
+        drawn = classes.astype(np.min_scalar_type(classes.max(initial=0)))[order]
+        by_class = np.argsort(drawn, kind="stable")
+        own, weights = drawn[by_class], sizes if groups is None else sizes[order[by_class]]
         totals = np.bincount(own, weights)
         within = np.empty(len(order))
         within[by_class] = (_middles(weights) - (totals.cumsum() - totals)[own]) / totals[own]

@@ -158,3 +158,11 @@ def test_it_will_not_drop_every_input():
     with pytest.raises(nnflow.DataError, match="leave none"):
         pruned({"a": a, "b": b, "y": a}, drop=2)
     assert pruned({"a": a, "b": b, "y": a}, threshold=100)[1] == {"a"}
+
+
+def test_a_category_too_large_to_expand_is_measured_as_codes():
+    rng, count = np.random.default_rng(0), 200_000
+    x = rng.normal(size=6000)
+    code = OneHot(rng.integers(count, size=len(x)), list(map(str, range(count))))
+    net = Bpn(hidden=[2], activation="tanh", epochs=2, batch=64, rate=0.05)
+    assert pruned({"x": x, "code": code, "y": x}, net, keep=1, max_rows=len(x))[1] == {"x"}
