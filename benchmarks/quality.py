@@ -158,7 +158,7 @@ def rows() -> Iterator[Row]:
                 f"median {np.median(list(ratios.values())):.3f}; worst {ratios[worst]:.2f}, {worst}"
             )
             ours = geometric_mean(ratios.values())
-            yield Row(work, peer, ours, 1.0, 1 / share, quality, unit="of the peer's loss")
+            yield Row(work, peer, ours, 1.0, 1 / share, quality, unit="relative loss")
 
 
 def realmlp_rows() -> Iterator[Row]:

@@ -38,14 +38,19 @@ def acts_as_code(column: Facts, y: Floats) -> bool:
 
 def has_special_values(column: Facts, y: Floats, levels: int) -> bool:
     """Whether single whole numbers matter to `y` far beyond the thermometer steps they lie in."""
-    if not column.whole or not levels + 1 < len(column.counts) <= min(len(column.known) / 20, 1000):
+    if not column.whole or not 2 * levels < len(column.counts) <= min(len(column.known) / 20, 1000):
         return False
     x, y = column.known, y[~column.table.missing(column.name)]
     values = np.unique(x, return_inverse=True)[1]
     steps = values * levels // len(column.counts)
-    fine, coarse = _explained(values, y), _explained(steps, y)
+    # A soft step is a slope, so what a line within each step explains is no news either.
+    within = x - (np.bincount(steps, x) / np.bincount(steps))[steps]
+    spreads = _or_one(np.bincount(steps, within * within))
+    slopes = [(np.bincount(steps, within * own) ** 2 / spreads).sum() for own in y.T]
+    fine, coarse = _explained(values, y), _explained(steps, y) + slopes
     chance = ((y * y).sum(axis=0) - fine) / (len(x) - values.max())
-    return bool(((fine - coarse) / (values.max() - steps.max()) > 6 * chance + 1e-9).any())
+    freedoms = len(column.counts) - levels - np.count_nonzero(np.bincount(steps, within != 0))
+    return bool(((fine - coarse) / freedoms > 5 * chance + 1e-9).any())
 
 
 def relation(column: Facts, y: Floats) -> float:

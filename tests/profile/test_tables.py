@@ -165,3 +165,4 @@ def test_single_values_that_matter_get_their_own_units(start, rng):
     y = fee / 40 + age / 40 + 3.0 * np.isin(fee, (7, 33, 50, 71)) + rng.normal(size=3000) / 10
     spec = start({"fee": fee, "age": age, "y": y}, target="y")
     assert [stage["columns"] for stage in spec.all("encode.onehot")] == ["fee"]
+    assert not start({"fee": fee, "y": y - y // 1 + fee * 9}, target="y").all("encode.onehot")
