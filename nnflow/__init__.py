@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from nnflow.engine.runs import run as run
     from nnflow.engine.sweeps import Sweep as Sweep
     from nnflow.engine.sweeps import sweep as sweep
-    from nnflow.report.page import write_report as write_report
     from nnflow.profile.start import init as init
+    from nnflow.report.page import write_report as write_report
 
 _HOMES = {
     "check": "engine.checks",

@@ -25,19 +25,27 @@ def show(
     id: Annotated[str, Argument(metavar="ID", help="The stage.")],
     state: Annotated[bool, Option("--state", help="What it learned, not its table.")] = False,
     output: TableOutput = None,
+    columns: Annotated[
+        str | None, Option(metavar="A,B*", help="Only these columns of its table.")
+    ] = None,
     rows: Annotated[int, Option(min=1, help="How many rows to show without -o.")] = 30,
     sets: Sets = None,
     cache: Cache = None,
 ) -> None:
     """Show a stage's table, or what it learned. It runs whatever that needs."""
     from nnflow.cli import tables
+    from nnflow.engine.flat import shown
     from nnflow.engine.runs import run_until
     from nnflow.store.files import check_output
 
     tables.check_format(output)
     with working(sets, cache) as options:
         run = run_until(spec, id, **options)
-        table = run.state_table(id) if state else run.table(id)
+        if state:
+            count = len(table := run.state_table(id))
+        else:
+            count = int((~(raw := run.raw(id)).skipped).sum())
+            table = shown(raw, columns.split(",") if columns else None, None if output else rows)
     if output:
         check_output(output, run.sources())
         tables.write(table, output)
@@ -45,7 +53,7 @@ def show(
         say(f'The stage "{id}" learns nothing.')
     else:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
-        say(tables.preview(table, rows, width))
+        say(tables.preview(table.slice(0, rows), count, width))
 
 
 def predict(

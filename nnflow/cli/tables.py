@@ -89,9 +89,9 @@ def picked(table: pa.Table, wanted: str) -> pa.Table:
     return pa.table({new: table[old] for new, old in sources.items()})
 
 
-def preview(table: pa.Table, rows: int, width: int) -> str:
-    """The first rows of as many columns as fit."""
-    head, used = table.slice(0, rows), 0
+def preview(head: pa.Table, rows: int, width: int) -> str:
+    """As many columns as fit, of the first of so many `rows`."""
+    used = 0
     texts: list[tuple[str, list[Any]]] = []
     for name, array in zip(head.column_names, head.columns, strict=True):
         values = [_short(value) for value in _readable(array).to_pylist()]
@@ -100,10 +100,10 @@ def preview(table: pa.Table, rows: int, width: int) -> str:
             break
         texts.append((name, values))
     shown = columns([name for name, _ in texts], zip(*(v for _, v in texts), strict=True))
-    footer = f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}"
-    if left := table.column_names[len(texts) :]:
+    footer = f"{counted(rows, 'row')}, {counted(head.num_columns, 'column')}"
+    if left := head.column_names[len(texts) :]:
         footer += f". Not shown: {', '.join(left[:30])}{', ...' * (len(left) > 30)}"
-    whole = not left and table.num_rows <= rows
+    whole = not left and len(head) == rows
     return f"{shown}\n\n{footer}.{'' if whole else ' `-o -` prints all of it.'}"
 
 

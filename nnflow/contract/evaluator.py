@@ -44,7 +44,7 @@ class Evaluator(Stage):
 
     @staticmethod
     def table(scores: Iterable[Score]) -> Table:
-        listed = list(scores)
+        listed = [score._replace(value=score.value + 0.0) for score in scores]  # never -0
         columns = {
             name: np.array([score[i] for score in listed], np.float64)
             if name == "value"

@@ -45,7 +45,7 @@ def has_special_values(column: Facts, y: Floats, levels: int) -> bool:
     steps = values * levels // len(column.counts)
     # A soft step is a slope, so what a line within each step explains is no news either.
     within = x - (np.bincount(steps, x) / np.bincount(steps))[steps]
-    spreads = _or_one(np.bincount(steps, within * within))
+    spreads = _or_one(np.bincount(steps, within * within).astype(np.float64))
     slopes = [(np.bincount(steps, within * own) ** 2 / spreads).sum() for own in y.T]
     fine, coarse = _explained(values, y), _explained(steps, y) + slopes
     chance = ((y * y).sum(axis=0) - fine) / (len(x) - values.max())

@@ -1,19 +1,23 @@
 """A table as users get it: plain Arrow columns, with one for each element of a vector."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from nnflow.contract import ROW, SPLIT, Column, Table, cells
+from nnflow.contract import ROW, SPLIT, Column, Selector, Table, cells
 
 
-def shown(table: Table) -> pa.Table:
+def shown(table: Table, columns: Iterable[str] | None = None, first: int | None = None) -> pa.Table:
     """The rows that are not skipped, in the order of the source, with `_row` and `_split`."""
     rows = np.flatnonzero(~table.skipped)
     if ROW in table:
         rows = rows[np.argsort(table.numbers(ROW)[rows], kind="stable")]
-    table = table.select([*table.schema.names(), *(n for n in (ROW, SPLIT) if n in table)])
+    rows, names = (
+        rows[:first],
+        Selector(tuple(columns or table.schema.names())).resolve(table.schema),
+    )
+    table = table.select([*names, *(name for name in (ROW, SPLIT) if name in table)])
     in_place = len(rows) == len(table) and (rows[1:] > rows[:-1]).all()
     return flat(table if in_place else table.take(rows))
 

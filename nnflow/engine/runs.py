@@ -66,9 +66,9 @@ class Run:
             raise SpecError(f'There are {len(found)} {split} values of "{name}". {hint}')
         return float(found[0]["value"])
 
-    def table(self, id: str) -> pa.Table:
+    def table(self, id: str, columns: Iterable[str] | None = None) -> pa.Table:
         """A stage's output in plain columns, in the order of the source, without skipped rows."""
-        return shown(self.raw(id))
+        return shown(self.raw(id), columns)
 
     def raw(self, id: str) -> Table:
         """A stage's output as the next stage gets it."""

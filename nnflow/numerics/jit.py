@@ -12,10 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+variable = cast(type[int], np.intp)
+"""Passes a constant as an ordinary integer: Numba compiles a function anew for each literal."""
 
 _DEFAULTS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)

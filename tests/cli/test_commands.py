@@ -77,6 +77,9 @@ def test_show_writes_each_format_with_vectors_flattened(cli, spec, tmp_path):
     table = pyarrow.parquet.read_table(tmp_path / "t.parquet")
     assert table == pa.ipc.open_file(tmp_path / "t.arrow").read_all()
     assert table.column_names == list(shown[0])
+    picked = rows(cli("show", spec, "net", "--columns", "price*", "-o", "-")[1])
+    assert list(picked[0]) == ["price", "price_predicted", "_row", "_split"]
+    assert "120 rows" in cli("show", spec, "net", "--rows", 2)[1]
     assert "size.origin" in cli("show", spec, "scale", "--state")[1]
 
 

@@ -91,7 +91,7 @@ def without_dead_units(network: Network, rows: Rows) -> list[Floats]:
         layers[index][0] += inputs[index][0, deaf] @ layers[index][1 + deaf]
         layers[index][1 + deaf] = 0
     for index in reversed(range(1, len(layers))):
-        heard = layers[index][1:].any(axis=1)
+        heard = np.asarray(layers[index][1:].any(axis=1))
         layers[index - 1][:, ~heard] = 0
         heard[0] |= not heard.any()
         layers[index - 1] = layers[index - 1][:, heard]

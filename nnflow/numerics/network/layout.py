@@ -80,7 +80,8 @@ class Layout:
         columns = np.cumsum([0] + [padded(size) + LANES for size in reversed(sizes)]).tolist()
         self.columns = _stride(columns.pop())
         self.room = 2**22 // self.columns + 1  # the most rows that a workspace should hold
-        layers, self.size, self.mirror_size = [], 0, 0
+        layers: list[tuple[int, ...]] = []
+        self.size = self.mirror_size = 0
         for (rows, units), inputs in zip(self.shapes, sizes, strict=False):
             width, stride = padded(units), _stride(units)
             place = self.size, stride, self.mirror_size, columns.pop(), columns[-1]

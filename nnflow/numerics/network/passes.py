@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nnflow.numerics.jit import inner, kernel
+from nnflow.numerics.jit import inner, kernel, variable
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.batches import draw
 from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
@@ -260,10 +260,10 @@ def infer(
 ) -> float:
     """Add every member's outputs to `outputs`, or if that is empty, return their summed loss."""
     short_loops()
-    loss, one = 0.0, np.float32(1)
+    loss, one = np.float64(0), np.float32(1)
     for member in range(len(members)):
         for start in range(0, len(order), len(units)):
-            count, none = min(len(units), len(order) - start), np.intp(0)
+            count, none = min(len(units), len(order) - start), variable(0)
             weights = members[member]
             _forward(net, weights, rows, order, start, none, count, units, codes, spare[:0], none)
             for block in net.blocks:

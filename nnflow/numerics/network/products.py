@@ -9,12 +9,11 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from nnflow.numerics.jit import inner
+from nnflow.numerics.jit import inner, variable
 from nnflow.numerics.network.lanes import LANES, VECTOR, call, instruction, short_loops, spread
 
 Matrix: TypeAlias = tuple[int, int, int]  # address; floats to the next row; to the next column
@@ -95,7 +94,7 @@ def multiply(
     if depth == 1:
         _outer(factors, rows, columns)
     elif rows == 1:
-        _by_row(factors, np.intp(0), np.intp(0), depth, columns)
+        _by_row(factors, variable(0), variable(0), depth, columns)
     else:
         _by_tile(factors, rows, depth, columns)
 
@@ -126,7 +125,7 @@ def _by_row(factors: Factors, i: int, start: int, stop: int, columns: int) -> No
 def _by_tile(factors: Factors, rows: int, depth: int, columns: int) -> None:
     wide = columns & -2 * LANES
     tiled = rows - rows % 8 if wide < columns else rows - rows % 2 if rows >= 4 else 0
-    start = np.intp(0)
+    start = variable(0)
     while start < depth:
         stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
         for j in range(0, wide, 2 * LANES):

@@ -114,7 +114,9 @@ class Bpn(feedforward.FeedForward, GradientLearner):
         else:
             shares = [(np.arange(len(train)), np.arange(len(validation or ())))] * self.ensemble
             held_out = validation and feedforward.rows_of(validation, layout, scales)
-        settings = self._settings(*map(len, shares[0]), layout.dense)
+        learned, stopping = shares[0]
+        active = layout.dense + len(train.inputs.widths)
+        settings = self._settings(len(learned), len(stopping), active)
         rngs = ctx.rng.spawn(self.ensemble)
         network = training.untrained(layout, rngs, self.init_scale)
         with divergence_explained(settings.rate):
@@ -131,11 +133,11 @@ class Bpn(feedforward.FeedForward, GradientLearner):
             "curves": stored(curves),
         }
 
-    def _settings(self, rows: int, held_out: int, dense: int) -> "Settings":
+    def _settings(self, rows: int, held_out: int, inputs: int) -> "Settings":
         settings, adam = self.settings(rows, self.dropout), self.optimizer == "adam"
         # Adam moves each weight by about the rate, so a unit's sum moves with its count of inputs.
-        if self.rate is None and adam and dense > _WIDE:
-            rate = settings.rate * _WIDE / dense
+        if self.rate is None and adam and inputs > _WIDE:
+            rate = settings.rate * _WIDE / inputs
             final = rate if self.final_rate is None else self.final_rate
             settings = replace(settings, rate=rate, final_rate=final)
         # Decay bounds Adam's weights, which linear and saturating units cannot make up for.
