@@ -119,11 +119,19 @@ class Territory:
             both = np.concatenate([self.landmarks.codes, patterns.codes])
             return identical(len(both), [both])[known:] >= known
 
-        def nearest(rows: slice) -> NDArray[np.float32]:
-            return np.asarray(self.squared_distances(patterns.take(rows)).min(axis=1))
+        # A row that is inside at all is mostly near one of the first landmarks, and stops there.
+        groups = [self.landmarks.take(some) for some in blocks(self.landmarks.rows, 256)]
+        balls = [Territory(group, self.reach) for group in groups]
+        clear = np.zeros(patterns.rows, np.bool_)
 
-        gaps = parallel(nearest, blocks(patterns.rows, 128))
-        return np.concatenate([np.empty(0), *gaps]) > self.reach
+        def sift(rows: slice) -> None:
+            left = np.arange(rows.start, rows.stop)
+            for some in balls:
+                left = left[some.squared_distances(patterns.take(left)).min(axis=1) > self.reach]
+            clear[left] = True
+
+        parallel(sift, blocks(patterns.rows, 1024))
+        return clear
 
     def squared_distances(self, patterns: Patterns) -> NDArray[np.float32]:
         """A category that differs counts as much as a number that differs by its whole range."""
