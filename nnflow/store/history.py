@@ -29,8 +29,9 @@ class History:
         os.makedirs(self.folder, exist_ok=True)
         path = os.path.join(self.folder, f"{time.time_ns():020}-{os.urandom(4).hex()}")
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        record = {"format": FORMAT, "time": now, **record}
         with open(f"{path}.partial", "w", encoding="utf-8") as file:
-            file.write(json.dumps({"format": FORMAT, "time": now, **record}))
+            file.write(json.dumps(record | {"checksum": _checksum(record)}))
         os.replace(f"{path}.partial", f"{path}.json")
 
     def newest_first(self) -> Iterator[Record]:
@@ -46,8 +47,12 @@ class History:
                 record: Record = json.load(file)
             if record["format"] != FORMAT:
                 return {"unreadable": "written by a newer nnflow"}
-            if record.keys() >= {"time", "stages", "metrics"}:
+            if record.pop("checksum") == _checksum(record):
                 return record
         except (OSError, ValueError, LookupError, TypeError):
             pass
         return {"unreadable": "damaged"}
+
+
+def _checksum(record: Record) -> int:
+    return zlib.crc32(json.dumps(record).encode())

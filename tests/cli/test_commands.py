@@ -168,7 +168,8 @@ def test_runs_lists_every_run_and_diff_compares_two(cli, spec):
 
 def test_a_damaged_record_stops_nothing(cli, spec):
     cli("run", spec)
-    next(spec.parent.glob(".nnflow/runs/*/*.json")).write_text("{")
+    record = next(spec.parent.glob(".nnflow/runs/*/*.json"))
+    record.write_text(record.read_text().replace('"options"', '"optionz"'))
     assert cli("run", spec, "--set", "seed=1")[0] == 0
     assert "damaged" in cli("runs", spec)[1]
 
