@@ -1,10 +1,7 @@
-"""The spec that `nnflow init` writes, against scikit-learn's defaults and RealMLP.
+"""The spec that `nnflow init` writes, against scikit-learn's defaults.
 
 All sides get the same columns, training rows and test rows, and set aside their own rows to stop
-on. The loss is log loss or RMSE on the test rows. Needs scikit-learn and pandas, and for their
-data ISLP, plotnine and statsmodels; `realmlp_rows` needs pytabkit.
-
-    python benchmarks/quality.py [realmlp]
+on. The loss is log loss or RMSE on the test rows.
 """
 
 import sys
@@ -17,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
-from measure import DATA, HEADER, Row
+from measure import DATA, Row
 
 import nnflow
 
@@ -159,27 +156,3 @@ def rows() -> Iterator[Row]:
             )
             ours = geometric_mean(ratios.values())
             yield Row(work, peer, ours, 1.0, 1 / share, quality, unit="relative loss")
-
-
-def realmlp_rows() -> Iterator[Row]:
-    """One run a side, as RealMLP takes minutes. Ours is init and run, reading included."""
-    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
-
-    Trial("penguins", SEEN["penguins"])  # compiles
-    for name in ("california", "adult"):
-        trial = Trial(name, SEEN[name])
-        trial.x = trial.x.fillna(trial.x[~trial.test].median(numeric_only=True))
-        # By default it stops on accuracy, and smooths its labels, which would cost it log loss.
-        fair = {"val_metric_name": "cross_entropy", "use_ls": False} if trial.classes else {}
-        make = RealMLP_TD_Classifier if trial.classes else RealMLP_TD_Regressor
-        start = time.perf_counter()
-        loss = trial.score(make(device="cpu", random_state=0, **fair))
-        seconds = time.perf_counter() - start
-        quality = f"{'log loss' if trial.classes else 'RMSE'} {trial.loss:.5g} against {loss:.5g}"
-        yield Row(f"init and run, {name}", "RealMLP", trial.seconds, seconds, 10, quality)
-
-
-if __name__ == "__main__":
-    print(HEADER)
-    for row in realmlp_rows() if "realmlp" in sys.argv else rows():
-        print(row, flush=True)

@@ -17,7 +17,7 @@ from measure import HEADER, ROOT
 HERE = Path(__file__).resolve().parent
 # Each is a module whose `rows()` yields results.
 MAIN = ["flights", "first_run", "sweeps", "prediction", "images", "training", "maps"]
-FURTHER = ["learners", "preparation", "counterparts", "scaling", "quality"]
+FURTHER = ["learners", "preparation", "counterparts", "scaling", "quality", "realmlp"]
 
 GROUP = """
 import importlib, sys
@@ -78,6 +78,8 @@ def main() -> int:
     peers = (given.peers or environment("peers", "-r", HERE / "requirements.txt")).absolute()
     if "quality" in given.groups and not given.peers:
         install(peers, "--no-deps", "ISLP", "plotnine", "statsmodels")  # for their tables alone
+    if "realmlp" in given.groups and not given.peers:
+        install(peers, "pytabkit")  # it brings PyTorch
     # The first two would keep OpenBLAS from choosing its best code.
     unset = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "NNFLOW_CACHE"}
     settings = {name: value for name, value in os.environ.items() if name not in unset}

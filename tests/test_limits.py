@@ -79,4 +79,4 @@ def test_refusals_hold_under_a_memory_cap(tmp_path):
     )
     messages = list(map(json.loads, done.stdout.splitlines()))
     assert len(messages) == len(cases)
-    assert [m for m in messages if "the limit is" not in m and "less than or equal" not in m] == []
+    assert [m for m in messages if "the limit" not in m and "less than or equal" not in m] == []

@@ -26,7 +26,7 @@ def save(model: Model, path: Path) -> None:
     except ModuleNotFoundError as error:
         raise SpecError(
             f"Writing {path.name} needs the package {error.name}.\n"
-            "Install it with: pip install 'nnflow[onnx]'"
+            "Install nnflow with its `onnx` extra, or: pip install onnx"
         ) from None
 
     reader, *rest = replays = list(model.replays.values())

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from nnflow.contract import Context, DataError, Fitted, Source, Trainer
 from nnflow.engine.compute import compute
 from nnflow.engine.inversion import finished
@@ -105,6 +107,7 @@ class Worker:
 
     def _completed(self, step: Step, outcome: Outcome) -> Step:
         if not step.parents:
+            pa.default_memory_pool().release_unused()  # parsing leaves a file's worth behind
             return replace(with_reader_columns(step, outcome.own.schema), outcome=outcome)
         step = replace(step, written=_written(step, outcome.own))
         with one_blas_thread:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -27,6 +28,7 @@ class Item:
         if isinstance(value, Item):
             return value
         value = value.tolist() if hasattr(value, "tolist") else value  # from NumPy
+        value = value.isoformat() if isinstance(value, date) else value  # as YAML gives it
         if isinstance(value, Mapping):
             return Item({str(key): Item.of(item, where) for key, item in value.items()}, where)
         if isinstance(value, list | tuple | range):

@@ -38,7 +38,8 @@ def spec_schema(entries: Iterable[Entry]) -> dict[str, Any]:
     for entry in entries:
         own = parts[names[entry.stage]]
         about = cleandoc(entry.stage.__doc__ or "")
-        options = {**own["properties"], "use": {"description": about}, "id": True, "from": True}
+        options = {name: _lenient(option) for name, option in own["properties"].items()}
+        options |= {"use": {"description": about}, "id": True, "from": True}
         stages[entry.use] = own | {"title": entry.use, "properties": options}
     # A name of any other family may come from a local plugin, which an editor cannot know.
     families = "|".join(sorted({re.escape(use.partition(".")[0]) for use in stages}))
@@ -57,8 +58,22 @@ def spec_schema(entries: Iterable[Entry]) -> dict[str, Any]:
     }
     schema = Settings.model_json_schema(schema_generator=_Generator)
     schema["properties"]["stages"]["items"] = stage
+    for name in ("plugins", "silence"):
+        schema["properties"][name] = _lenient(schema["properties"][name])
     schema["properties"]["sweep"] = references[SweepPlan, "validation"]
     named = {names[entry.stage] for entry in entries}
     rest = {name: part for name, part in parts.items() if name not in named}
     heading = {"$schema": _Generator.schema_dialect, **schema, "title": "nnflow spec"}
     return heading | {"$defs": stages | rest}
+
+
+def _lenient(option: dict[str, Any]) -> Any:
+    """As the loader is: one value will do for a list, and a number for text."""
+    if "anyOf" in option:
+        return option | {"anyOf": list(map(_lenient, option["anyOf"]))}
+    if option.get("type") == "array" and isinstance(option.get("items"), dict):
+        about = {key: option[key] for key in ("description", "default") if key in option}
+        item = _lenient(option["items"])
+        listed = {key: value for key, value in option.items() if key not in about}
+        return about | {"anyOf": [listed | {"items": item}, item]}
+    return option | {"type": ["string", "number"]} if option.get("type") == "string" else option

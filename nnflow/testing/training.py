@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from nnflow.contract import (
-    ROW,
     SPLIT,
     SPLITS,
     TEST,
@@ -35,13 +34,6 @@ def plan(case: Case) -> None:
     stage, step = case.stage, case.step
     if isinstance(stage, Reader) or stage.row_use == "summary":
         return
-    fixed = [ROW] if isinstance(stage, Split) else [ROW, SPLIT]
-    kept = case.output.take(np.arange(len(case.table)))
-    require_same(
-        flat(case.table.select(fixed)),
-        flat(kept.select(fixed)),
-        "It moved rows, or changed their split.",
-    )
     unplanned = [name for name in step.written if name not in step.planned.sources]
     require(
         step.opaque or not unplanned,

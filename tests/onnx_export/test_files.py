@@ -52,7 +52,7 @@ def test_a_stage_without_a_part_is_refused_by_name(write_spec, cli, tmp_path, st
 def test_without_the_package_it_says_what_to_install(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "nnflow.engine.onnx_file", raising=False)
-    with pytest.raises(nnflow.SpecError, match=r"nnflow\[onnx\]"):
+    with pytest.raises(nnflow.SpecError, match="pip install onnx"):
         run(REGRESSION, houses(), target="price").model().save(tmp_path / "model.onnx")
 
 

@@ -270,7 +270,7 @@ class Crashes(ColumnStage):
         (WritesMore, "plan", 'wrote "extra"'),
         (WritesLess, "plan", 'has the column "product", and its output does not'),
         (ChangesMore, "plan", 'changed "z"'),
-        (SortsRows, "plan", "moved rows"),
+        (SortsRows, "plan", "order of the rows"),
         (LearnsASet, "state", "is a set"),
         (IndexesByTuple, "state", "once its state has been stored"),
         (LearnsIntoAGlobal, "state", "global variable"),
