@@ -1,7 +1,6 @@
 """Running one stage on tables in memory, and holding it to its plan."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -147,4 +146,4 @@ def _as(column: Column, plan: Column) -> Column:
         )
     if column.role == plan.role and column.code == plan.code:
         return column
-    return replace(column, role=plan.role, code=plan.code)
+    return Column(column.name, column.kind, plan.role, plan.code, column.labels, column.info)

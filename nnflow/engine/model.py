@@ -255,6 +255,8 @@ def _as_trained(column: Column, trained: Column, wanted: Schema) -> Column:
 
 
 def _check_size(column: Column, trained: Column) -> None:
+    if column.kind not in ("vector", "image"):
+        return
     now, then = (c.info.get("shape") or [len(c.labels)] for c in (column, trained))
     if now != then and now != [0] and then != [0]:
         sizes = ["x".join(map(str, size)) for size in (now, then)]
