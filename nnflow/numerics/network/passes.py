@@ -15,6 +15,7 @@ from nnflow.numerics.network.batches import draw
 from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
 from nnflow.numerics.network.layout import Floats, Rows, Tables
 from nnflow.numerics.network.losses import judge, respond
+from nnflow.numerics.network.onehots import enqueue, gather, scatter
 from nnflow.numerics.network.optimizers import SGD, Rule, pace, update
 from nnflow.numerics.network.products import matrix, multiply
 from nnflow.numerics.network.team import Gate, meet
@@ -84,12 +85,8 @@ def _forward(
         inputs = matrix(units, low * span + layer.source - 1, span, 1)
         links = matrix(weights, layer.weights, stride, 1)
         multiply(sums, inputs, links, high - low, layer.inputs + 1, width, np.bool_(False))
-        for c in range(len(onehots) if index == 0 else 0):
-            height = onehots[c].height
-            for r in range(low, high):
-                at, start = r * span + column, codes[np.uintp(r), c] * stride
-                for j in range(0, width if start >= 0 else 0, LANES):
-                    store(units, at + j, load(units, at + j) + load(weights, start + j) * height)
+        if index == 0 and len(onehots):
+            gather(onehots, weights, stride, codes, low, high, units, column, width)
         for r in range(low, high if index < len(layers) - 1 else low):
             at = r * span + column
             for j in range(0, width, LANES):
@@ -123,28 +120,6 @@ def _backward(
                 start = draw(seed + index - 1, offset + r, MASKS)
                 for j in range(0, width, LANES):
                     store(deltas, at + j, load(deltas, at + j) * load(masks, start + j))
-
-
-@inner(inline="always")
-def _scatter(net: Tables, scratch: Scratch, gradient: Floats, count: int) -> None:
-    """Add to the gradient of the categories that the piece holds, and queue them for the update."""
-    short_loops()
-    layer, deltas, queue = net.layers[0], scratch.deltas, scratch.queue
-    width, column, stride, queued = layer.width, layer.column, layer.stride, queue[0]
-    for c in range(len(net.onehots)):
-        height = net.onehots[c].height
-        for r in range(count):
-            row = scratch.codes[r, c]
-            if row >= 0:
-                at, start = row * stride, r * deltas.shape[1] + column
-                for j in range(0, width, LANES):
-                    store(
-                        gradient, at + j, load(gradient, at + j) + load(deltas, start + j) * height
-                    )
-                queue[np.uintp(queued + 1)] = row
-                queued += not scratch.met[row]
-                scratch.met[row] = True
-    queue[0] = queued
 
 
 @inner(inline="always")
@@ -233,9 +208,11 @@ def descend(
             if index and start == end:
                 _reflect(layer, weights, scratch.mirror, low, high)
         if worker == 0 and len(net.onehots):
-            _scatter(net, scratch, gradient, count)
+            first = net.layers[0]
+            stride, column = first.stride, first.column
+            scatter(net.onehots, gradient, stride, codes, count, deltas, column, first.width)
+            enqueue(codes, count, scratch.met, scratch.queue)
             if due:  # only the batch's own categories move, so the cost follows the rows
-                stride = net.layers[0].stride
                 for i in range(scratch.queue[0]):
                     row = scratch.queue[i + 1]
                     at = row * stride
