@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nnflow.engine.checks import check as check
     from nnflow.engine.model import Model as Model
     from nnflow.engine.model_format import load as load
-    from nnflow.engine.runs import Run as Run
+    from nnflow.engine.run_results import Run as Run
     from nnflow.engine.runs import run as run
     from nnflow.engine.sweeps import Sweep as Sweep
     from nnflow.engine.sweeps import sweep as sweep
@@ -25,7 +25,7 @@ _HOMES = {
     "Model": "engine.model",
     "init": "profile.start",
     "load": "engine.model_format",
-    "Run": "engine.runs",
+    "Run": "engine.run_results",
     "run": "engine.runs",
     "Sweep": "engine.sweeps",
     "sweep": "engine.sweeps",

@@ -12,7 +12,7 @@ from nnflow.cli.terminal import as_json, columns, harmless, say, tell
 from nnflow.stamps import Stamps
 
 if TYPE_CHECKING:
-    from nnflow.engine.runs import Run
+    from nnflow.engine.run_results import Run
 
 _CACHED = {"status": "cached", "reason": "unchanged", "seconds": 0.0}
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Unpack
 
 from nnflow.contract import DataError, NnflowError, SpecError
 from nnflow.engine.planner import Plan
-from nnflow.engine.runs import Run, carry_out, complete, metrics_of
+from nnflow.engine.run_results import Run, metrics_of
+from nnflow.engine.runs import carry_out, complete
 from nnflow.engine.schedule import Done, Failure
 from nnflow.engine.session import Options, Session, session
 from nnflow.engine.step import Step

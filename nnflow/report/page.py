@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import nnflow
 from nnflow.contract import SpecError
 from nnflow.engine.keys import files_in
-from nnflow.engine.runs import Run
+from nnflow.engine.run_results import Run
 from nnflow.engine.step import Step
 from nnflow.report import dag, wording
 from nnflow.report.columns import Columns

@@ -11,7 +11,7 @@ import numpy as np
 from nnflow.contract import NnflowError
 from nnflow.contract.figures import Bars, Figure, Heatmap, Lines, Listing, Pictures, Scatter
 from nnflow.engine.flat import shown
-from nnflow.engine.runs import metrics_of
+from nnflow.engine.run_results import metrics_of
 from nnflow.engine.step import Step
 from nnflow.registry.catalogue import blame
 from nnflow.report import heatmaps, pictures, plots

@@ -8,7 +8,7 @@ import numpy as np
 
 from nnflow.contract import NnflowError
 from nnflow.contract.figures import Lines
-from nnflow.engine.runs import Run
+from nnflow.engine.run_results import Run
 from nnflow.engine.sweeps import cached_trials
 from nnflow.report.panels import Panel, panel
 from nnflow.report.wording import is_number, written
