@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,24 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from nnflow.contract import (
-    Categories,
     Column,
     Context,
     DataError,
     Ints,
     Mask,
-    OneHot,
     Reader,
     Schema,
-    Selector,
     SpecError,
-    Stage,
-    State,
     Table,
-    Values,
-    Vector,
     counted,
-    options,
     quoted,
     suggest,
 )
@@ -37,51 +29,13 @@ from nnflow.engine.compute import applied, stamped, time_order
 from nnflow.engine.flat import flat
 from nnflow.engine.inversion import Undo, with_target_undone
 from nnflow.engine.node import explained
+from nnflow.engine.replay import Replay
 from nnflow.numerics.threads import one_blas_thread
-from nnflow.registry.catalogue import Entry
 from nnflow.spec.document import Item
 from nnflow.spec.problems import Problems
 from nnflow.spec.validation import validate
 
 log = logging.getLogger("nnflow")
-
-
-@dataclass(frozen=True)
-class Replay:
-    """One fitted stage of a model."""
-
-    id: str
-    entry: Entry
-    stage: Stage
-    state: State
-    inputs: tuple[str, ...]
-    gives: Schema  # the columns that are needed of it, as they were in training
-    takes: tuple[str, ...] | None  # those that it works on; None if it only passes columns on
-    blanks: tuple[Column, ...] = ()  # targets that it expects, given to it as missing
-    undo: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
-    """For each target that it predicts: the ids that changed it, and its name at each."""
-
-    @cached_property
-    def where(self) -> str:
-        return f'stage "{self.id}" ({self.entry.use})'
-
-    def before(self, tables: Mapping[str, Table]) -> Table:
-        table = tables[self.inputs[0]]
-        if not self.blanks:
-            return table
-        blanks = Table.of({column.name: _blank(column, len(table)) for column in self.blanks})
-        return table.beside(blanks.described_by(self.blanks))
-
-    @cached_property
-    def narrowed(self) -> Stage:
-        """The stage, on just the columns that it takes."""
-        if not self.stage.columnwise:
-            return self.stage
-        taken = set(self.takes or ())
-        stage: Stage = options.replaced(
-            self.stage, Selector, lambda own: Selector(tuple(n for n in own if n in taken))
-        )
-        return stage
 
 
 @dataclass(frozen=True)
@@ -181,7 +135,7 @@ class Model:
         )
 
     def _read(self, reader: Replay, data: Any) -> Table:
-        wanted, ctx = reader.gives, self._context(reader)
+        wanted, ctx = reader.gives, reader.context(self.seed)
         with explained(reader.where, reader.entry):
             assert isinstance(reader.stage, Reader)
             table = reader.stage.read_new(_as_data(data), wanted, ctx)
@@ -194,7 +148,7 @@ class Model:
         return table.described_by(columns)
 
     def _replayed(self, replay: Replay, tables: Mapping[str, Table]) -> Table:
-        inputs, ctx = [tables[name] for name in replay.inputs], self._context(replay)
+        inputs, ctx = [tables[name] for name in replay.inputs], replay.context(self.seed)
         with explained(replay.where, replay.entry):
             table = inputs[0]
             if replay.takes is not None:
@@ -209,9 +163,6 @@ class Model:
                 _check_size(table.schema[name], replay.gives[name])
         _announce(replay, ctx)
         return table
-
-    def _context(self, replay: Replay) -> Context:
-        return Context(replay.entry.use, self.seed, replay.gives, predicting=True)
 
 
 def model_suffix(path: Path) -> str:
@@ -263,16 +214,6 @@ def _check_size(column: Column, trained: Column) -> None:
         raise DataError(
             f'Column "{column.name}" has the size {sizes[0]}, and had {sizes[1]} in training.'
         )
-
-
-def _blank(column: Column, rows: int) -> Values:
-    if column.kind == "category":
-        return Categories(np.full(rows, -1, np.int32), [])
-    if "onehot" in column.info:
-        return OneHot(np.full(rows, OneHot.MISSING), column.labels)
-    if column.kind == "vector":
-        return Vector(np.full((rows, len(column.labels)), np.nan), column.labels)
-    return np.full(rows, np.nan)
 
 
 def _latest(table: Table, ahead: Mask) -> Ints:

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ConfigDict
 
 import nnflow
 from nnflow.contract import Column, DataError, Reader, Schema, Source, cells, options
-from nnflow.engine.model import Model, Replay
+from nnflow.engine.model import Model
+from nnflow.engine.replay import Replay
 from nnflow.registry.catalogue import Entry, Registry, UnknownStage
 from nnflow.spec.loader import read_plugin
 from nnflow.stamps import Stamps

@@ -7,7 +7,8 @@ from functools import partial
 
 from nnflow.contract import SKIP, ColumnStage, Join, Reader, Schema, SpecError, options, quoted
 from nnflow.contract.selector import Name
-from nnflow.engine.model import Model, Replay
+from nnflow.engine.model import Model
+from nnflow.engine.replay import Replay
 from nnflow.engine.step import Step
 from nnflow.engine.trail import trails
 from nnflow.registry.catalogue import Registry

@@ -13,7 +13,8 @@ from nnflow.contract.onnx.nodes import Node
 from nnflow.contract.onnx.tensor import Tensor
 from nnflow.engine.compute import stamped
 from nnflow.engine.inversion import Undo, with_target_undone
-from nnflow.engine.model import Model, Replay
+from nnflow.engine.model import Model
+from nnflow.engine.replay import Replay
 from nnflow.spec.problems import located
 
 _INSTEAD = "Export a .nnflow file instead, or leave the stage out."
@@ -79,7 +80,7 @@ def _read(reader: Replay) -> tuple[list[Node], Builder]:
 
 
 def _replayed(replay: Replay, model: Model, tables: Mapping[str, Builder]) -> Builder:
-    ctx = Context(replay.entry.use, model.seed, replay.gives, predicting=True)
+    ctx = replay.context(model.seed)
     with _refusing(replay):
         if not replay.inputs:
             raise Untraceable("a graph has only one table")
