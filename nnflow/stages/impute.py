@@ -32,11 +32,12 @@ from nnflow.contract import (
     quoted,
 )
 from nnflow.numerics import summaries
+from nnflow.stages.guards import refuse_clashes
 
 _NO_CATEGORY = "missing"
 
 
-def _flag(name: str) -> str:
+def flag_name(name: str) -> str:
     return f"{name}_missing"
 
 
@@ -59,23 +60,19 @@ class Imputer(ColumnStage):
                 f"A flag for the target {quoted(targets)} would be an input that reveals it.\n"
                 "Fill targets in a stage of their own, without `flag`."
             )
-        if clashes := [_flag(name) for name in flagged if _flag(name) in schema]:
-            raise SpecError(
-                f"The data already has {quoted(clashes)}, which `flag` would add.\n"
-                "Rename or drop that with select.columns."
-            )
+        refuse_clashes(schema, map(flag_name, flagged))
         return super().plan(schema)
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
         yield from super().plan_column(column)
         if self.flag:
-            yield Column(_flag(column.name), "number"), Source((column.name,))
+            yield Column(flag_name(column.name), "number"), Source((column.name,))
 
     def apply_column(
         self, table: Table, name: str, learned: State, ctx: Context
     ) -> Mapping[str, Values]:
         gaps = table.missing(name)
-        written: dict[str, Values] = {_flag(name): gaps.astype(np.float64)} if self.flag else {}
+        written: dict[str, Values] = {flag_name(name): gaps.astype(np.float64)} if self.flag else {}
         if np.count_nonzero(gaps) and not _holds_files(table, name):
             written[name] = self._filled(table, name, learned["fill"])
         return written
@@ -85,7 +82,7 @@ class Imputer(ColumnStage):
 
     def onnx_column(self, builder: onnx.Builder, name: str, learned: State) -> Mapping[str, Any]:
         gaps, fill = builder.missing(name), learned["fill"]
-        written = {_flag(name): gaps.astype(np.float64)} if self.flag else {}
+        written = {flag_name(name): gaps.astype(np.float64)} if self.flag else {}
         if builder.schema[name].kind == "category":
             written[name] = builder.labels(name).replaced(gaps, 0, [fill])
         elif builder.onehot(name) is None:

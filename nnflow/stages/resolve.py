@@ -25,8 +25,8 @@ from nnflow.contract import (
 )
 from nnflow.numerics.conflicts import commonest, medians
 from nnflow.stages.conflicts import Conflicts, ConflictStage, comparable
-from nnflow.stages.derive.column import gives_away
 from nnflow.stages.encode.onehot import OneHotCode
+from nnflow.stages.guards import gives_away, refuse_clashes
 
 
 class Resolver(ConflictStage):
@@ -151,8 +151,8 @@ class Expand(Resolver):
             if gives_away(schema, column.name):
                 raise SpecError(f'As an input, "{column.name}" would give a target away.')
             name = _input_name(column)
-            if name != column.name and name in schema:
-                raise SpecError(f'The data already has "{name}", which this stage writes.')
+            if name != column.name:
+                refuse_clashes(schema, [name])
             if column.kind == "category":
                 made = Column(name, "vector", "input", "onehot")
             else:

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from nnflow.contract import Column, Kind, Role, Schema, Source, SpecError, Stage, actual, baseline
+from nnflow.stages.guards import gives_away
 
 
 class Derive(Stage):
@@ -35,10 +36,3 @@ class Derive(Stage):
         # What a replaced target was scored against no longer holds.
         schema = schema.without([actual(name), baseline(name)])
         return schema.with_columns([(column, Source(tuple(sources)))])
-
-
-def gives_away(schema: Schema, name: str) -> bool:
-    """Whether it is a target, was derived from one, or was read from the future."""
-    column = schema[name]
-    hidden = "from_target" in column.info or baseline(name) in schema
-    return column.role == "target" or (column.role == "meta" and hidden)

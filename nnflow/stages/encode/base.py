@@ -17,14 +17,13 @@ from nnflow.contract import (
     Kind,
     Schema,
     Source,
-    SpecError,
     State,
     Table,
     Values,
     limits,
     onnx,
-    quoted,
 )
+from nnflow.stages.guards import refuse_clashes
 
 _BLOCK = 1 << 16  # numbers at a time, so that temporaries stay in the processor's cache
 
@@ -70,7 +69,7 @@ class Encoder(ColumnStage):
 
     def plan(self, schema: Schema) -> Schema:
         made = {self.destination(schema[name]): name for name in self.columns}
-        refuse_clashes([new for new, old in made.items() if new != old], schema)
+        refuse_clashes(schema, (new for new, old in made.items() if new != old))
         return super().plan(schema)
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
@@ -108,14 +107,6 @@ class UnitEncoder(Encoder):
     def shares(self, outputs: Floats) -> Floats:
         """How far each predicted unit is on, from 0 to 1."""
         return ((outputs - self.low) / (self.high - self.low)).clip(0, 1)
-
-
-def refuse_clashes(names: Iterable[str], schema: Schema) -> None:
-    if clashes := [name for name in names if name in schema]:
-        raise SpecError(
-            f"The data already has {quoted(clashes)}, which this stage adds.\n"
-            "Rename or drop that with select.columns."
-        )
 
 
 def dense(x: NDArray[Any], width: int, units: Callable[[slice], NDArray[Any]]) -> Floats:

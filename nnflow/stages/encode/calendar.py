@@ -20,8 +20,8 @@ from nnflow.contract import (
     Values,
     onnx,
 )
-from nnflow.stages.encode.base import refuse_clashes
 from nnflow.stages.encode.onnx_calendar import part_of
+from nnflow.stages.guards import refuse_clashes
 
 Part = Literal[
     "year", "quarter", "month", "week", "day", "yearday", "weekday", "weekend", "hour", "minute"
@@ -83,7 +83,7 @@ class Calendar(ColumnStage):
     )
 
     def plan(self, schema: Schema) -> Schema:
-        refuse_clashes((f"{name}_{part}" for name in self.columns for part in self.parts), schema)
+        refuse_clashes(schema, (f"{name}_{part}" for name in self.columns for part in self.parts))
         replaced = [name for name in self.columns if schema[name].role in ("input", "target")]
         return super().plan(schema).without([] if self.keep else replaced)
 

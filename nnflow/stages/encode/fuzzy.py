@@ -24,10 +24,10 @@ from nnflow.contract import (
     onnx,
     quoted,
 )
-from nnflow.stages.derive.column import gives_away
 from nnflow.stages.encode import steps
 from nnflow.stages.encode.base import Encoder, Labels, Rising, dense
 from nnflow.stages.encode.classes import by_row, describe, lookup
+from nnflow.stages.guards import gives_away
 
 _MOST_FIGURES = 12
 

@@ -26,6 +26,7 @@ from nnflow.contract import (
     quoted,
     suggest,
 )
+from nnflow.stages.guards import refuse_clashes
 
 
 def _listed(value: Any) -> Any:
@@ -78,10 +79,7 @@ class Lookup(Join):
         if targets := [name for name in names if other[name].role == "target"]:
             raise SpecError(f"The target {quoted(targets)} cannot be brought in as an input.")
         new = {name: f"{branches[1].id}.{name}" if name in own else name for name in names}
-        if taken := [name for name in new.values() if name in own]:
-            raise SpecError(
-                f"The table already has {quoted(taken)}.\nRename it with select.columns."
-            )
+        refuse_clashes(own, new.values())
         planned = own.with_columns(
             (replace(other[name], name=new[name], role="input"), Source((name, *keys), branch=1))
             for name in names

@@ -16,7 +16,9 @@ from nnflow.contract import (
     Values,
     counted,
 )
-from nnflow.stages.time.history import LooksBack, Periods, refuse_taken
+from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.impute import flag_name
+from nnflow.stages.time.history import LooksBack, Periods
 
 
 class Forward(LooksBack):
@@ -42,8 +44,10 @@ class Forward(LooksBack):
     def plan(self, schema: Schema) -> Schema:
         written = [(column, Source((column.name,))) for column in self.chosen(schema)]
         if self.flag:
-            refuse_taken(schema, map(_flag, self.columns), "Rename it with select.columns.")
-            written += [(Column(_flag(name), "number"), Source((name,))) for name in self.columns]
+            refuse_clashes(schema, map(flag_name, self.columns))
+            written += [
+                (Column(flag_name(name), "number"), Source((name,))) for name in self.columns
+            ]
         return schema.with_columns(written)
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
@@ -57,7 +61,7 @@ class Forward(LooksBack):
                     f'Column "{name}" is still missing in {counted(left, "row")}, for want of an '
                     "earlier value."
                 )
-        flags = {_flag(name): gaps[name].astype(np.float64) for name in gaps if self.flag}
+        flags = {flag_name(name): gaps[name].astype(np.float64) for name in gaps if self.flag}
         return filled.with_columns(flags)
 
     def _filled(self, table: Table, name: str, timeline: Timeline) -> Values:
@@ -71,7 +75,3 @@ class Forward(LooksBack):
                 rows = timeline.latest(~gaps, self.limit)
                 element[:] = element[np.where(rows < 0, own, rows)]
         return values
-
-
-def _flag(name: str) -> str:
-    return f"{name}_missing"

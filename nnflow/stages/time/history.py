@@ -26,8 +26,8 @@ from nnflow.contract import (
     Timeline,
     Values,
     counted,
-    quoted,
 )
+from nnflow.stages.guards import refuse_clashes
 
 FURTHEST = 10**9
 Periods = Annotated[int, Field(ge=1, le=FURTHEST)]
@@ -90,7 +90,7 @@ class NeedsHistory(LooksBack):
 
     def plan(self, schema: Schema) -> Schema:
         if self.keep:
-            refuse_taken(schema, map(self.written, self.columns), "Rename it with select.columns.")
+            refuse_clashes(schema, map(self.written, self.columns))
         return schema.with_columns(
             (Column(self.written(c.name), self.makes or c.kind, c.role), Source((c.name,)))
             for c in self.chosen(schema)
@@ -134,11 +134,6 @@ def real_timeline(table: Table, ctx: Context) -> Timeline:
             "Put the resolve and augment stages after the time stages."
         )
     return Timeline(table, ctx)
-
-
-def refuse_taken(schema: Schema, names: Iterable[str], advice: str) -> None:
-    if taken := [name for name in names if name in schema]:
-        raise SpecError(f"The table already has {quoted(taken)}, which this stage adds.\n{advice}")
 
 
 def gathered(values: Floats, rows: Ints) -> Floats:

@@ -29,9 +29,9 @@ from nnflow.contract import (
     baseline,
     counted,
 )
-from nnflow.stages.derive.column import gives_away
+from nnflow.stages.guards import gives_away, refuse_clashes
 from nnflow.stages.time.change import change, changed
-from nnflow.stages.time.history import Periods, gathered, real_timeline, refuse_taken
+from nnflow.stages.time.history import Periods, gathered, real_timeline
 
 
 class Lead(Stage):
@@ -193,7 +193,7 @@ class Lead(Stage):
                     "Leave it out of `known`."
                 )
         added = map(self._name, [*self.columns, *self.known])
-        refuse_taken(schema, added, "Choose another `suffix`.")
+        refuse_clashes(schema, added, "Choose another `suffix`.")
 
 
 def _directions(moves: Floats) -> Categories:

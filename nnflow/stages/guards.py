@@ -1,0 +1,19 @@
+"""What a stage of any family must refuse when it adds columns: taken names, and leaked targets."""
+
+from collections.abc import Iterable
+
+from nnflow.contract import Schema, SpecError, baseline, quoted
+
+
+def refuse_clashes(
+    schema: Schema, added: Iterable[str], advice: str = "Rename or drop that with select.columns."
+) -> None:
+    if taken := [name for name in added if name in schema]:
+        raise SpecError(f"The data already has {quoted(taken)}, which this stage adds.\n{advice}")
+
+
+def gives_away(schema: Schema, name: str) -> bool:
+    """Whether it is a target, was derived from one, or was read from the future."""
+    column = schema[name]
+    hidden = "from_target" in column.info or baseline(name) in schema
+    return column.role == "target" or (column.role == "meta" and hidden)
