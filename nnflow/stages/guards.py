@@ -17,3 +17,15 @@ def gives_away(schema: Schema, name: str) -> bool:
     column = schema[name]
     hidden = "from_target" in column.info or baseline(name) in schema
     return column.role == "target" or (column.role == "meta" and hidden)
+
+
+def refuse_leaks(schema: Schema, planned: Schema) -> Schema:
+    """`planned`, unless it makes an input from a column of `schema` that gives a target away."""
+    for name, source in planned.sources.items():
+        answers = (old for old in source.columns if gives_away(schema, old))
+        if planned[name].role == "input" and (answer := next(answers, None)):
+            raise SpecError(
+                f'The input "{name}" would be made from "{answer}", which gives a target away.\n'
+                "Leave that out of `columns`."
+            )
+    return planned

@@ -32,7 +32,7 @@ from nnflow.contract import (
     quoted,
 )
 from nnflow.numerics import summaries
-from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.guards import refuse_clashes, refuse_leaks
 
 _NO_CATEGORY = "missing"
 
@@ -61,7 +61,7 @@ class Imputer(ColumnStage):
                 "Fill targets in a stage of their own, without `flag`."
             )
         refuse_clashes(schema, map(flag_name, flagged))
-        return super().plan(schema)
+        return refuse_leaks(schema, super().plan(schema))
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
         yield from super().plan_column(column)

@@ -23,7 +23,7 @@ from nnflow.contract import (
     limits,
     onnx,
 )
-from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.guards import refuse_clashes, refuse_leaks
 
 _BLOCK = 1 << 16  # numbers at a time, so that temporaries stay in the processor's cache
 
@@ -70,7 +70,7 @@ class Encoder(ColumnStage):
     def plan(self, schema: Schema) -> Schema:
         made = {self.destination(schema[name]): name for name in self.columns}
         refuse_clashes(schema, (new for new, old in made.items() if new != old))
-        return super().plan(schema)
+        return refuse_leaks(schema, super().plan(schema))
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
         name, kind = self.destination(column), self.makes or column.kind

@@ -21,7 +21,7 @@ from nnflow.contract import (
     onnx,
 )
 from nnflow.stages.encode.onnx_calendar import part_of
-from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.guards import refuse_clashes, refuse_leaks
 
 Part = Literal[
     "year", "quarter", "month", "week", "day", "yearday", "weekday", "weekend", "hour", "minute"
@@ -85,7 +85,7 @@ class Calendar(ColumnStage):
     def plan(self, schema: Schema) -> Schema:
         refuse_clashes(schema, (f"{name}_{part}" for name in self.columns for part in self.parts))
         replaced = [name for name in self.columns if schema[name].role in ("input", "target")]
-        return super().plan(schema).without([] if self.keep else replaced)
+        return refuse_leaks(schema, super().plan(schema)).without([] if self.keep else replaced)
 
     def plan_column(self, column: Column) -> Iterable[tuple[Column, Source]]:
         for part in self.parts:

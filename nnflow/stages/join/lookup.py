@@ -26,7 +26,7 @@ from nnflow.contract import (
     quoted,
     suggest,
 )
-from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.guards import gives_away, refuse_clashes
 
 
 def _listed(value: Any) -> Any:
@@ -146,8 +146,8 @@ class Lookup(Join):
 
 def _check_key(branches: Sequence[Branch], name: str, key: str) -> None:
     own, other = branches[0].schema[name], branches[1].schema[key]
-    if own.role == "target":
-        raise SpecError(f'"{name}" is a target, so what is looked up by it would give it away.')
+    if gives_away(branches[0].schema, name):
+        raise SpecError(f'"{name}" tells a target, so what is looked up by it would give it away.')
     for column in (own, other):
         if column.kind in ("vector", "image"):
             raise SpecError(

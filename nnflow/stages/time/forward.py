@@ -16,7 +16,7 @@ from nnflow.contract import (
     Values,
     counted,
 )
-from nnflow.stages.guards import refuse_clashes
+from nnflow.stages.guards import refuse_clashes, refuse_leaks
 from nnflow.stages.impute import flag_name
 from nnflow.stages.time.history import LooksBack, Periods
 
@@ -48,7 +48,7 @@ class Forward(LooksBack):
             written += [
                 (Column(flag_name(name), "number"), Source((name,))) for name in self.columns
             ]
-        return schema.with_columns(written)
+        return refuse_leaks(schema, schema.with_columns(written))
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
         timeline = Timeline(table, ctx)
