@@ -33,6 +33,7 @@ from nnflow.contract import (
 )
 from nnflow.numerics import summaries
 from nnflow.stages.guards import refuse_clashes, refuse_leaks
+from nnflow.stages.numerals import number_of
 
 _NO_CATEGORY = "missing"
 
@@ -194,10 +195,7 @@ class Constant(Imputer):
 
     @property
     def number(self) -> float | None:
-        try:
-            number = float(self.value or 0)
-        except ValueError:
-            return None
+        number = number_of(self.value or "0")
         return number if math.isfinite(number) else None
 
     def handles(self, column: Column) -> bool:

@@ -27,8 +27,8 @@ from nnflow.contract import (
     quoted,
 )
 from nnflow.stages.derive.expression import Expression, FormulaText, converted
-from nnflow.stages.derive.labels import as_numbers
 from nnflow.stages.derive.operations import NUMBER, TRUTH
+from nnflow.stages.numerals import checked_numbers
 
 _SCORED = (actual, baseline)
 
@@ -82,7 +82,9 @@ class Columns(Stage):
         for name in self._retyped(table.schema):
             labels = table.categories(name)
             numbers = self.types[name] == "number"
-            table = table.with_column(name, as_numbers(labels, name, ctx) if numbers else labels)
+            table = table.with_column(
+                name, checked_numbers(labels, name, ctx) if numbers else labels
+            )
         return self._renamed(table)
 
     def onnx(self, builder: onnx.Builder, state: State) -> Table:

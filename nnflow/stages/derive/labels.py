@@ -13,41 +13,18 @@ from nnflow.contract import (
     Categories,
     Context,
     DataError,
-    Floats,
     Kind,
     Schema,
     Selector,
     SpecError,
     State,
     Table,
-    counted,
     onnx,
     suggest,
 )
 from nnflow.contract.values import label_of
 from nnflow.stages.derive.column import Derive
-
-
-def number_of(label: str) -> float:
-    try:
-        return float(label)
-    except ValueError:
-        return np.nan
-
-
-def as_numbers(texts: Categories, name: str, ctx: Context) -> Floats:
-    """Labels read as numbers. Any other label is an error in training, and missing after it."""
-    numbers = np.array([*map(number_of, texts.labels), np.nan])[texts.codes]
-    if (words := (texts.codes >= 0) & ~np.isfinite(numbers)).any():
-        problem = (
-            f'Column "{name}" is not a number in {counted(int(words.sum()), "row")}, '
-            f'as with "{texts.labels[texts.codes[words.argmax()]]}".'
-        )
-        if not ctx.predicting:
-            raise DataError(f"{problem}\nTurn such labels into numbers or null with derive.map.")
-        ctx.warn(problem)
-        numbers[words] = np.nan
-    return numbers
+from nnflow.stages.numerals import checked_numbers, number_of
 
 
 class Relabel(Derive):
@@ -83,7 +60,7 @@ class Relabel(Derive):
             renamed = Categories.of(self.relabel(old, name, table, ctx))
             new = Categories(np.append(renamed.codes, -1)[old.codes], renamed.labels)
             written = self.name or name
-            values = as_numbers(new, written, ctx) if self.type == "number" else new.compact()
+            values = checked_numbers(new, written, ctx) if self.type == "number" else new.compact()
             table = table.with_column(written, values)
         return table
 

@@ -1,7 +1,6 @@
 """What the encoders of categories share: finding a row's class, and naming a predicted one."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -27,6 +26,7 @@ from nnflow.contract import (
     quoted,
 )
 from nnflow.stages.encode.base import UnitEncoder
+from nnflow.stages.numerals import as_numbers
 
 _RARE, _MISSING = "(rare)", "(missing)"
 
@@ -59,15 +59,6 @@ def decoded(name: str, odds: Floats, labels: Sequence[str], numeric: bool) -> Ma
     if numeric:
         columns[name] = as_numbers(winners)
     return columns
-
-
-def as_numbers(x: Categories) -> Floats:
-    """The number that each row's label spells, or NaN."""
-    numbers = np.full(len(x.labels) + 1, np.nan)
-    for i, label in enumerate(x.labels):
-        with suppress(ValueError):
-            numbers[i] = float(label)
-    return onnx.take(numbers, x.codes)
 
 
 class ClassEncoder(UnitEncoder):

@@ -22,7 +22,8 @@ from nnflow.contract import (
     onnx,
 )
 from nnflow.stages.encode.base import Encoder, dense
-from nnflow.stages.encode.classes import as_numbers, describe
+from nnflow.stages.encode.classes import describe
+from nnflow.stages.numerals import as_numbers
 
 _ROUNDING = 1e-6  # of a turn: so that `start` does not come back as a whole period later
 
