@@ -224,7 +224,7 @@ def _probe(
 
     # A feed-forward network is split after the product in its first layer.
     first, members = model["layers"][0], []
-    lows = np.concatenate([np.zeros(inputs.dense.shape[1]), np.repeat(inputs.lows, inputs.widths)])
+    lows = feedforward.lows(inputs)
     for i, layer in enumerate(first):
         rest = np.vstack([layer[0] - lows @ layer[1:], np.eye(first.shape[2])]).astype(np.float32)
         layers = [rest[None], *(later[i : i + 1] for later in model["layers"][1:])]

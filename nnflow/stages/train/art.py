@@ -8,7 +8,7 @@ from pydantic import Field
 
 from nnflow.contract import Context, DataError, Floats, Mask, State, counted, limits
 from nnflow.stages.train.units.base import Clusterer, Found, distances
-from nnflow.stages.train.units.inputs import Part, refuse
+from nnflow.stages.train.units.inputs import Part, refuse, stored_parts
 
 if TYPE_CHECKING:
     from nnflow.numerics import art
@@ -87,7 +87,7 @@ class Art(Clusterer):
 
     def locate(self, x: Floats, state: State) -> Found:
         if not state["fuzzy"]:
-            _require_binary(x, [Part(*part) for part in state["parts"]])
+            _require_binary(x, stored_parts(state))
         unit, resonates = self._network(bool(state["fuzzy"])).classify(x, state["weights"])
         distance = distances(x, state["prototypes"], unit)
         return Found(unit, np.full(len(x), -1), distance, ~resonates)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,14 @@ from nnflow.contract import (
     limits,
 )
 from nnflow.stages.train import feedforward
-from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
-from nnflow.stages.train.outputs import Loss, Output, heads, saturating, scaling
+from nnflow.stages.train.gradient import (
+    GradientLearner,
+    Positive,
+    Units,
+    divergence_explained,
+    stored,
+)
+from nnflow.stages.train.outputs import Loss, Output, check_pairing, heads, saturating, scaling
 
 if TYPE_CHECKING:
     from nnflow.numerics.network.descent import Settings
@@ -37,7 +43,7 @@ class Bpn(feedforward.FeedForward, GradientLearner):
         {use: train.bpn, hidden: [128, 64], dropout: 0.1}
     """
 
-    hidden: list[Annotated[int, Field(ge=1, le=100_000)]] = Field(
+    hidden: list[Units] = Field(
         default=[64, 32],
         max_length=100,
         description="The units in each hidden layer; `[]` is linear.",
@@ -87,8 +93,7 @@ class Bpn(feedforward.FeedForward, GradientLearner):
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        if (self.output, self.loss) == ("linear", "cross_entropy"):
-            raise ValueError("cross_entropy needs logistic or softmax outputs, not linear ones")
+        check_pairing(self.output, self.loss)
         if self.multilabel and self.output == "softmax":
             raise ValueError("softmax outputs compete, so they cannot be `multilabel`")
         if self.stop_on == "folds" and self.patience is None:

@@ -119,6 +119,11 @@ def outputs(inputs: Inputs, model: State) -> Floats:
     return unscaled(found, model["scaling"])
 
 
+def lows(inputs: Inputs) -> Floats:
+    """For each input unit, the value that the first layer's bias stands for."""
+    return np.concatenate([np.zeros(inputs.dense.shape[1]), np.repeat(inputs.lows, inputs.widths)])
+
+
 def rows_of(examples: Examples, layout: "Layout", scaling: State) -> "Rows":
     inputs = examples.inputs
     return layout.rows(inputs.dense, inputs.codes, scaled(examples.targets, scaling))

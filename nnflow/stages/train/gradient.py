@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nnflow.numerics.network.training import Curve
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
+Units = Annotated[int, Field(ge=1, le=100_000)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Decay = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -67,6 +68,10 @@ class GradientLearner(Learner):
             raise ValueError("rprop sets its own steps, so it takes no `final_rate`")
         return self
 
+    @property
+    def _usual_rate(self) -> float:
+        return 0.005 if self.optimizer == "adam" else 0.01
+
     def settings(self, rows: int, dropout: float = 0.0) -> "Settings":
         """The options for so many training rows, with every `auto` settled."""
         from nnflow.numerics.network.descent import Settings
@@ -81,7 +86,7 @@ class GradientLearner(Learner):
         # Learning goes by steps, so an epoch of few steps needs more of both.
         epochs = max(100, min(3_000, 30_000 // steps)) if self.epochs == "auto" else self.epochs
         patience = max(10, min(200, 1_000 // steps)) if self.patience == "auto" else self.patience
-        rate = self.rate or (0.005 if self.optimizer == "adam" else 0.01)
+        rate = self.rate or self._usual_rate
         final = rate if self.final_rate is None else self.final_rate
         return Settings(
             self.optimizer,
@@ -99,7 +104,7 @@ class GradientLearner(Learner):
         if code == "overfitting" and self.patience is None:
             yield {"patience": "auto"}
         if code == "no-better-than-baseline":
-            usual = {"epochs": "auto", "rate": 0.005 if self.optimizer == "adam" else 0.01}
+            usual = {"epochs": "auto", "rate": self._usual_rate}
             if changed := {k: v for k, v in usual.items() if getattr(self, k) not in (v, None)}:
                 yield changed
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from nnflow.contract import Context, Floats, State, figures, limits
 from nnflow.numerics.grid import Grid
 from nnflow.stages.train.units.base import Clusterer, Found, distances
-from nnflow.stages.train.units.inputs import Part
+from nnflow.stages.train.units.inputs import Part, stored_parts
 
 SIDE = 50  # arranging keeps the distance between every two cells
 
@@ -107,7 +107,7 @@ class MirMax(Clusterer):
         return {"information": state["bits"].sum(), "map_correlation": state["correlation"]}
 
     def figures(self, state: State) -> Sequence[figures.Figure]:
-        parts = [Part(*part) for part in state["parts"]]
+        parts = stored_parts(state)
         bits = {part.name: float(state["bits"][part.start : part.stop].sum()) for part in parts}
         names = sorted(bits, key=bits.__getitem__, reverse=True)[:30]
         title = "What the class tells about each input"

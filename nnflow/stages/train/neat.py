@@ -71,7 +71,7 @@ class Neat(Learner):
             squared=self.loss == "squared",
             tolerance=(0.5 if bits else 0.01) if self.tolerance is None else self.tolerance,
         )
-        x = np.asarray(train.inputs.matrix(), np.float32)
+        x = train.inputs.matrix()
         evolved = evolve(
             x, targets.astype(np.float32), settings, ctx.rng, lambda share: ctx.progress(share, 1)
         )
@@ -81,7 +81,7 @@ class Neat(Learner):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         from nnflow.numerics.neat.nets import respond
 
-        x = np.asarray(inputs.matrix(), np.float32)
+        x = inputs.matrix()
         return _unscaled(respond(model["weights"], x, int(np.sum(model["own"]))), model)
 
     def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:

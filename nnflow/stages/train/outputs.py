@@ -18,6 +18,11 @@ class Head(NamedTuple):
     loss: str
 
 
+def check_pairing(output: Output, loss: Loss) -> None:
+    if (output, loss) == ("linear", "cross_entropy"):
+        raise ValueError("cross_entropy needs logistic or softmax outputs, not linear ones")
+
+
 def heads(train: Examples, output: Output, loss: Loss, multilabel: bool = False) -> list[Head]:
     """Settle `auto` for each target, and refuse units that could never reach their targets."""
     made = []

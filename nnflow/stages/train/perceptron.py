@@ -59,8 +59,7 @@ class Perceptron(Learner):
             for name, span in inputs.spans.items()
             for label in _elements(train.schema[name], span.stop - span.start)
         ]
-        lows = np.r_[np.zeros(inputs.dense.shape[1]), np.repeat(inputs.lows, inputs.widths)]
-        return {**super().fit(train, ctx), "inputs": names, "lows": lows}
+        return {**super().fit(train, ctx), "inputs": names, "lows": feedforward.lows(inputs)}
 
     def learn(self, train: Examples, validation: Examples | None, ctx: Context) -> State:
         if self.activation == "step":
@@ -83,7 +82,7 @@ class Perceptron(Learner):
 
         if self.activation == "logistic":
             return feedforward.outputs(inputs, model)
-        x = np.asarray(inputs.matrix(), np.float32)
+        x = inputs.matrix()
         answers = [pocket.winners(pocket.net_inputs(weights, x)) for weights in model["weights"]]
         return decided(model["decisions"], answers)
 
@@ -142,7 +141,7 @@ class Perceptron(Learner):
 
         answers, layout = decisions(train, "use train.bpn with `hidden: []`")
         limits.WEIGHTS.check((train.inputs.width + 1) * train.targets.shape[1], "The perceptron")
-        x = np.asarray(train.inputs.matrix(), np.float32)
+        x = train.inputs.matrix()
         auto = min(1000, max(20, 5_000_000 // len(x)))
         pockets: list[pocket.Pocket] = []
         for answer, count in zip(answers, classes(layout), strict=True):

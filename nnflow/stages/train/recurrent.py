@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -21,13 +21,26 @@ from nnflow.contract import (
     Timeline,
     limits,
 )
-from nnflow.stages.train.gradient import GradientLearner, Positive, divergence_explained, stored
-from nnflow.stages.train.outputs import Loss, Output, heads, saturating, scaled, scaling, unscaled
+from nnflow.stages.train.gradient import (
+    GradientLearner,
+    Positive,
+    Units,
+    divergence_explained,
+    stored,
+)
+from nnflow.stages.train.outputs import (
+    Loss,
+    Output,
+    check_pairing,
+    heads,
+    saturating,
+    scaled,
+    scaling,
+    unscaled,
+)
 
 if TYPE_CHECKING:
     from nnflow.numerics.network.layout import Layout
-
-Units = Annotated[int, Field(ge=1, le=100_000)]
 
 
 @dataclass(frozen=True)
@@ -78,11 +91,14 @@ class Recurrent(GradientLearner):
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        if (self.output, self.loss) == ("linear", "cross_entropy"):
-            raise ValueError("cross_entropy needs logistic or softmax outputs, not linear ones")
+        check_pairing(self.output, self.loss)
         if self.mu and self.kind == "elman":
             raise ValueError("`mu` belongs to `kind: jordan`")
         return self
+
+    @property
+    def _units(self) -> int:
+        return self.hidden if isinstance(self.hidden, int) else self.hidden[0]
 
     def examples(self, table: Table, blocks: Sequence[Block]) -> Examples:
         """Every row, since one without a target is still remembered."""
@@ -107,9 +123,8 @@ class Recurrent(GradientLearner):
             "heads": units,
             "scaling": scaling(train, units),
         }
-        hidden = self.hidden if isinstance(self.hidden, int) else self.hidden[0]
         inputs, targets, firsts, held_out = _joined(train, validation)
-        layout = _layout(model, inputs, hidden)
+        layout = _layout(model, inputs, self._units)
         limits.CELLS.check(32 * self.steps * layout.columns, "Unrolling", "Lower `steps`.")
         targets = scaled(targets, model["scaling"])
         network = Unrolled(layout, model["mu"], inputs, firsts, targets, self.steps)
@@ -130,10 +145,8 @@ class Recurrent(GradientLearner):
         x = inputs.matrix()
         firsts = inputs.firsts if isinstance(inputs, Sequences) else np.zeros(len(x), np.bool_)
         layout = _layout(model, x, model["weights"][0].shape[1])
-        weights = Network.from_layers(layout, [layer[None] for layer in model["weights"]]).members[
-            0
-        ]
-        found = Unrolled(layout, model["mu"], x, firsts).run(weights)
+        network = Network.from_layers(layout, [layer[None] for layer in model["weights"]])
+        found = Unrolled(layout, model["mu"], x, firsts).run(network.members[0])
         found[~np.isfinite(found).all(axis=1)] = np.nan
         return unscaled(found, model["scaling"])
 
@@ -153,7 +166,7 @@ class Recurrent(GradientLearner):
         return saturating(train, heads(train, self.output, self.loss))
 
     def capacity(self, inputs: int, outputs: int) -> int:
-        hidden = self.hidden if isinstance(self.hidden, int) else self.hidden[0]
+        hidden = self._units
         context = hidden if self.kind == "elman" else outputs
         return (1 + inputs + context) * hidden + (1 + hidden) * outputs
 

@@ -45,7 +45,7 @@ class Tiling(Learner):
         from nnflow.numerics import tiling
 
         answers, layout = decisions(train, "use train.bpn")
-        x = np.asarray(train.inputs.matrix(), np.float32)
+        x = train.inputs.matrix()
         tasks = [
             (name, answer == label)
             for name, answer, count in zip(layout["names"], answers, classes(layout), strict=True)
@@ -84,7 +84,7 @@ class Tiling(Learner):
     def outputs(self, inputs: Inputs, model: State) -> Floats:
         from nnflow.numerics import tiling
 
-        x = np.asarray(inputs.matrix(), np.float32)
+        x = inputs.matrix()
         return _strongest([tiling.strength(n["layers"], x) for n in model["networks"]], model)
 
     def onnx_outputs(self, inputs: onnx.TracedInputs, model: State) -> Floats:

@@ -25,7 +25,7 @@ from nnflow.contract import (
 )
 from nnflow.numerics.grid import Grid
 from nnflow.stages.train.units.figures import map_figures, unit_figures
-from nnflow.stages.train.units.inputs import Part, parts_of, refuse, strides
+from nnflow.stages.train.units.inputs import Part, parts_of, refuse, stored_parts, strides
 from nnflow.stages.train.units.labels import label_units, predictions
 
 LARGEST = 1e15  # squares of inputs, and sums of them, must fit float32
@@ -114,7 +114,7 @@ class Clusterer(Trainer):
         infinite = np.isinf(inputs.dense) & ~table.skipped[:, None]
         if not ctx.predicting:
             why = "which has no distance to a unit.\nAdd {use: scale.clip} before this stage."
-            refuse(inputs.dense, infinite, [Part(*part) for part in state["parts"]], why)
+            refuse(inputs.dense, infinite, stored_parts(state), why)
         return self._find(inputs, ~(table.skipped | infinite.any(axis=1)), state, ctx)
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
@@ -132,7 +132,7 @@ class Clusterer(Trainer):
         for labelling in state["labels"]:
             name = predicted(labelling["block"][0])
             about[name] = predictions(labelling, units)[name]
-        parts = [Part(*part) for part in state["parts"]]
+        parts = stored_parts(state)
         inputs = {part.name: part.values(state["prototypes"]) for part in parts}
         return Table.of(about | inputs, meta=[name for name in about if name not in inputs])
 

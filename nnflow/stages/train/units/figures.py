@@ -9,7 +9,7 @@ from nnflow.contract import Block, Floats, Ints, State
 from nnflow.contract.figures import Bars, Figure, Heatmap, Pictures
 from nnflow.numerics.grid import Grid
 from nnflow.numerics.threads import blocks
-from nnflow.stages.train.units.inputs import Part
+from nnflow.stages.train.units.inputs import Part, stored_parts
 
 PLANES = 12  # the inputs that vary most over the units
 LISTED = 30  # the units with the most rows
@@ -43,7 +43,7 @@ def map_figures(grid: Grid, state: State) -> Iterator[Figure]:
             codes = outputs.argmax(axis=1)
             figure = replace(plane(f"Labels: {block.name}", codes), categorical=True)
             yield written(figure, [block.labels[code] for code in codes])
-    parts = [Part(*part) for part in state["parts"]]
+    parts = stored_parts(state)
     for part in parts:
         if part.shape and grid.units * (part.stop - part.start) <= MOSAIC:
             tiles = on_grid(part.of(prototypes).reshape(-1, *part.shape)).swapaxes(1, 2)
@@ -62,7 +62,7 @@ def unit_figures(state: State) -> Iterator[Figure]:
             codes = labelling["outputs"][largest].argmax(axis=1)
             names = [f"{name} {block.labels[c]}" for name, c in zip(names, codes, strict=True)]
     yield Bars("The largest units", names, state["hits"][largest], "training rows")
-    parts = [Part(*part) for part in state["parts"]]
+    parts = stored_parts(state)
     titles, values = zip(*_components(state["prototypes"][largest], parts, LISTED), strict=True)
     yield Heatmap("Their prototypes", np.transpose(values), row_labels=names, column_labels=titles)
 

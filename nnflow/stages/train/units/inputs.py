@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnflow.contract import Context, DataError, Floats, Inputs, Mask, Table, Values, Vector
+from nnflow.contract import Context, DataError, Floats, Inputs, Mask, State, Table, Values, Vector
 from nnflow.numerics.threads import blocks
 
 STRIDE = 1 << 31  # multiplications between two reports of progress
@@ -48,6 +48,11 @@ def parts_of(table: Table, inputs: Inputs) -> list[Part]:
             labels, onehot = list(column.labels), table.onehot(column.name) is not None
             parts.append(Part(column.name, span.start, span.stop, labels, list(shape), onehot))
     return parts
+
+
+def stored_parts(state: State) -> list[Part]:
+    """Storage turns each into a plain list."""
+    return [Part(*part) for part in state["parts"]]
 
 
 def strides(rows: int, prototypes: Floats, ctx: Context) -> Iterator[slice]:
