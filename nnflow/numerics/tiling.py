@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics import pocket
+from nnflow.numerics.conflicts import conflicting, identical
 from nnflow.numerics.pocket import Labels, Matrix, Weights
 
 Flags = NDArray[np.bool_]
@@ -17,10 +18,7 @@ Flags = NDArray[np.bool_]
 
 def contradicted(x: Matrix, labels: Labels) -> int:
     """How many rows have the inputs of a row with another label."""
-    rows = np.ascontiguousarray(x + np.float32(0))  # -0.0 becomes 0.0
-    keys = rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0]
-    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    return int(np.isin(group, group[labels != labels[first[group]]]).sum())
+    return int(conflicting(identical(len(x), [x]), [labels]).sum())
 
 
 def grow(

@@ -13,11 +13,11 @@ from nnflow.contract import (
     SPLITS,
     TEST,
     TRAIN,
-    VALIDATION,
     Categories,
     Column,
     Context,
     DataError,
+    Evaluator,
     Mask,
     OneHot,
     RowUse,
@@ -81,7 +81,7 @@ class Exemplars(ConflictStage):
         if not (real.split == TRAIN).any():
             raise DataError("There is no training row left to audit.")
         findings = [
-            *(Finding("rows", split, rows.sum()) for split, rows in _splits(real)),
+            *(Finding("rows", split, rows.sum()) for split, rows in Evaluator.splits(real)),
             *self._samples(real, ctx),
             *self._conflicts(table, ctx),
             *self._duplicates(real, ctx),
@@ -135,7 +135,7 @@ class Exemplars(ConflictStage):
         targets = [comparable(real, name) for name in real.schema.names(role="target")]
         repeats = identical(len(real), [leaders, real.split, *targets]) != np.arange(len(real))
         earlier: dict[str, Mask] = {}
-        for split, rows in _splits(real):
+        for split, rows in Evaluator.splits(real):
             yield _about("duplicates", split, real, rows & repeats)
             for other, seen in earlier.items():
                 leaked = rows & seen[leaders]
@@ -146,7 +146,7 @@ class Exemplars(ConflictStage):
             earlier[split] = np.bincount(leaders[rows], minlength=len(real)) > 0
 
     def _coverage(self, real: Table, ctx: Context) -> Iterator[Finding]:
-        splits = dict(_splits(real))
+        splits = dict(Evaluator.splits(real))
         train = splits.pop(SPLITS[TRAIN])
         beyond: dict[str, None] = {}
         for name in dict.fromkeys([*self.columns, *real.schema.names(role="target")]):
@@ -180,12 +180,6 @@ class Exemplars(ConflictStage):
             ctx.warn(f"Held-out rows go beyond what training covers in {quoted(beyond)}.")
 
 
-def _splits(real: Table) -> Iterator[tuple[str, Mask]]:
-    for split in (TRAIN, VALIDATION, TEST):
-        if (rows := real.split == split).any():
-            yield SPLITS[split], rows
-
-
 def _about(check: str, split: str, real: Table, rows: Mask) -> Finding:
     return Finding(check, split, rows.sum(), rows=source_rows(real, np.flatnonzero(rows)) or None)
 
@@ -202,7 +196,7 @@ def _classes(real: Table) -> Iterator[Finding]:
     for name in real.schema.names(role="target"):
         if (labelled := _labelled(real, name)) is None:
             continue
-        for split, rows in _splits(real):
+        for split, rows in Evaluator.splits(real):
             counts = Categories(labelled.codes[rows].clip(-1), labelled.labels).counts()
             for label, count in zip(labelled.labels, counts, strict=True):
                 yield Finding("class", split, count, name, label)

@@ -135,21 +135,20 @@ def _scatter(table: Table, target: str, rows: Rows) -> figures.Figure:
 
 def _over_time(table: Table, target: str, split: str, rows: Ints) -> Iterator[figures.Figure]:
     """The latest forecasts of the first few series."""
-    time, series = table.schema.names(role="time"), table.schema.names(role="series")
+    time = table.schema.names(role="time")
     if not time and baseline(target) not in table:
         return
     times = table.times(time[0]) if time else np.arange(1, len(table) + 1)
     axis = time[0] if time else "row"
     if baseline(target) in table:  # a row holds the value of a later time
         axis += ", when the forecast was made"
-    keys = [table.categories(name) for name in series]
+    series = table.series
+    keys = [table.categories(name) for name in table.schema.names(role="series")]
     lines = {"actual": actual(target), "predicted": predicted(target)}
     for _ in range(_MOST_SERIES):
         if not len(rows):
             return
-        same = np.ones(len(rows), np.bool_)
-        for key in keys:
-            same &= key.codes[rows] == key.codes[rows[0]]
+        same = series[rows] == series[rows[0]]
         own, rows = rows[same][-_MOST_TIMES:], rows[~same]
         which = f"{split} rows" if same.sum() == len(own) else f"the last {len(own)} {split} rows"
         names = [key.labels[code] for key in keys if (code := key.codes[own[0]]) >= 0]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from nnflow.contract import DataError, Mask
+from nnflow.contract import DataError, Mask, counted
 from nnflow.stages.read.cells import Cells, Saved, check_unique, tidy
 from nnflow.stages.read.footer import count_footer_rows
 from nnflow.stages.read.layout import Layout, Row
@@ -111,7 +111,7 @@ def title_notes(opening: Sequence[Row], layout: Layout, source: str) -> list[str
     if not titles or titles[0].lower().startswith("sep="):
         return []
     return [
-        f"{source}: left out {len(titles)} line(s) above the table, from "
+        f"{source}: left out {counted(len(titles), 'line')} above the table, from "
         f'"{titles[0][:40]}". Set `skip` if that is wrong.'
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nnflow.contract import DataError
+from nnflow.contract import DataError, quoted
 from nnflow.stages.read.cells import Cells, Saved, fold
 from nnflow.stages.read.grid import name_columns, title_notes
 from nnflow.stages.read.layout import find_layout
@@ -35,7 +35,7 @@ def load_workbook(path: Path, saved: Saved) -> Cells:
 
 def _choose_sheet(book: "ExcelReader", source: str, saved: Saved) -> str:
     names = book.sheet_names
-    listed = ", ".join(f'"{name}"' for name in names)
+    listed = quoted(names, most=len(names))
     if saved.sheet is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
         choices |= {fold(name): name for name in names}

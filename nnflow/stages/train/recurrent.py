@@ -53,9 +53,7 @@ class Sequences(Inputs):
     @staticmethod
     def along(table: Table, inputs: Inputs) -> "Sequences":
         keys = [table.categories(name) for name in sorted(table.schema.names(role="series"))]
-        firsts = np.arange(len(table)) == 0
-        for key in keys:
-            firsts[1:] |= key.codes[1:] != key.codes[:-1]
+        firsts = np.diff(table.series, prepend=-1) != 0
         series = list(zip(*(key.texts()[firsts] for key in keys), strict=True)) or [()]
         return Sequences(**vars(inputs), firsts=firsts, series=series)
 
