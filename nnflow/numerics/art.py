@@ -23,7 +23,6 @@ class TooManyCategories(Exception):
 
 class Learned(NamedTuple):
     weights: Array  # (categories, inputs), or twice as wide with complements
-    epochs: int
     settled: bool
 
 
@@ -59,7 +58,7 @@ class Art:
                 progress((epoch + done / len(x)) / epochs)
             if moved <= ROUNDING:
                 break
-        return Learned(weights[:, :count].T.copy(), epoch + 1, moved <= ROUNDING)
+        return Learned(weights[:, :count].T.copy(), moved <= ROUNDING)
 
     def classify(self, x: Array, weights: Array) -> tuple[Array, Array]:
         """Each row's category, and whether it resonates.

@@ -31,7 +31,7 @@ def log_loss(odds_of_truth: Array) -> float:
 
 
 def normalised(odds: Array) -> Array:
-    """Odds that sum to 1 in each row. Where all are zero, the classes are equally likely."""
+    """Odds that sum to 1 over the classes. Where all are zero, the classes are equally likely."""
     totals = odds.sum(axis=0)
     if abs(totals - 1).max() < 1e-5:  # dividing would only break ties by rounding
         return odds

@@ -103,19 +103,16 @@ class ClassEncoder(UnitEncoder):
 
     def classes(self, table: Table, name: str, learned: State, ctx: Context) -> Ints:
         """Each row's class: `OneHot.NONE` for a blank code, `OneHot.MISSING` for no target."""
-        known, shared = learned["labels"], learned["shared"]
+        rare, shared = learned["rare"], learned["shared"]
+        # Rare categories are looked up past the common ones, and then all given the shared place.
+        known = learned["labels"][:shared] + rare if rare else learned["labels"]
         if isinstance(table, onnx.Builder):
             own = table.labels(name)
-            found = own.codes_in(known[:shared] + learned["rare"] if learned["rare"] else known)
-            found = np.minimum(found, shared) if learned["rare"] else found
+            found = np.minimum(own.codes_in(known), shared) if rare else own.codes_in(known)
             gap: int = learned["gap"]
             return np.where(own.missing, gap, found) if gap >= 0 else found
-        if learned["rare"]:
-            x, places = lookup(table, name, known[:shared] + learned["rare"])
-            places = np.minimum(places, shared)
-        else:
-            x, places = lookup(table, name, known)
-        codes = by_row(x, places, learned["gap"])
+        x, places = lookup(table, name, known)
+        codes = by_row(x, np.minimum(places, shared) if rare else places, learned["gap"])
         if not np.count_nonzero(blank := codes < 0):
             return codes
         unseen = blank & ~table.skipped & ((x.codes >= 0) | ~table.null_patterns)

@@ -44,10 +44,6 @@ class Cyclic(Encoder):
         default=0, description="A target and its predictions lie from here up to a period later."
     )
 
-    @property
-    def learns(self) -> bool:
-        return False
-
     def handles(self, column: Column) -> bool:
         return column.kind == "number" and super().handles(column)
 

@@ -117,10 +117,14 @@ class TableReader(Reader):
     def read(self, ctx: Context) -> Table:
         return self.tabulate_cells(*self.load(), ctx)
 
+    def entries(self) -> dict[Split, list[Path]]:
+        """What `path` names for each split; all is `train` unless it sets them."""
+        return files_by_split(self.path if isinstance(self.path, dict) else {"train": self.path})
+
     def load(self) -> tuple[Cells, list[int]]:
         """The cells of all the files, and how many rows each split has if `path` sets them."""
         saved = replace(self.saved(), decimal=self._mark, expected=self._folded(self._names))
-        files = files_by_split(self.path if isinstance(self.path, dict) else {"train": self.path})
+        files = self.entries()
         parts = {split: [load(f, self.format, saved) for f in files[split]] for split in files}
         cells = stack([part for split in parts.values() for part in split])
         sizes = [sum(map(len, parts.get(split, ()))) for split in get_args(Split)]
@@ -137,10 +141,8 @@ class TableReader(Reader):
         for name in sorted(cells.unnamed):
             if roles.get(name) == "meta":
                 ctx.warn(f'{cells.source}: "{name}" has no usable name of its own, so it is meta.')
-        if self.time and types.get(cells.find(self.time[0]) or "", "time") not in (
-            "time",
-            "number",
-        ):
+        stated = types.get(cells.find(self.time[0]) or "") if self.time else None
+        if stated not in (None, "time", "number"):
             raise SpecError(f'The time column "{self.time[0]}" must be a time or a number.')
         table = self._in_time(read_columns(file, roles, types, ctx), file)
         if self.time and self.every is not None:

@@ -45,6 +45,7 @@ class Cells:
     replaced_header: Sequence[str] = ()
     spare: Sequence[pa.ChunkedArray] = ()  # empty columns left off the right
     notes: list[str] = field(default_factory=list)
+    _folded: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -63,8 +64,6 @@ class Cells:
                 "Write the name exactly as the header has it.",
             )
         return alike[0] if alike else None
-
-    _folded: dict[str, list[str]] = field(default_factory=dict, init=False, repr=False)
 
 
 def tidy(text: str) -> str:

@@ -23,7 +23,7 @@ _SPLIT_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "te
 
 
 class Listing(NamedTuple):
-    """A row for each image. The columns `file` and `image` both hold its name, for now."""
+    """A row for each image. The columns `file` and `image` both hold its name until it is read."""
 
     cells: Cells
     paths: list[Path | None]

@@ -74,14 +74,14 @@ class ImageFiles(TableReader):
         yield from super().files()
         # Whatever is wrong with a table, `read` will say.
         with suppress(NnflowError):
-            for entries in filter(_are_tables, self._entries().values()):
+            for entries in filter(_are_tables, self.entries().values()):
                 for entry in entries:
                     yield from filter(None, self._table(entry).paths)
 
     def read(self, ctx: Context) -> Table:
         listings: dict[str, list[Listing]] = {}
         classes = False
-        for split, entries in self._entries().items():
+        for split, entries in self.entries().items():
             if _are_tables(entries):
                 listings[split] = list(map(self._table, entries))
             else:
@@ -118,9 +118,6 @@ class ImageFiles(TableReader):
             listing = folders.list_table(cells, column, self.pattern, folder)
         table = self.tabulate_new(listing.cells, columns, ctx)
         return self._with_images(table, listing, color, ctx) if IMAGE in columns else table
-
-    def _entries(self) -> dict[Split, list[Path]]:
-        return files_by_split(self.path if isinstance(self.path, dict) else {"train": self.path})
 
     def _table(self, path: Path) -> Listing:
         if is_idx(path):
