@@ -1,11 +1,11 @@
 """How runs and sweeps read in the terminal."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from textwrap import indent
 from typing import Any
 
 from nnflow.cli.terminal import cell, columns
+from nnflow.engine.scorecards import scorecards
 
 Rows = Sequence[dict[str, Any]]
 
@@ -32,14 +32,10 @@ def _seconds(stage: dict[str, Any]) -> str:
 def of_metrics(metrics: Rows) -> str:
     """A table for each evaluator and target, with a column for each split."""
     tables = []
-    for stage, own in groupby(metrics, lambda metric: metric["stage"]):
-        figures: dict[Any, dict[str, dict[str, float]]] = {}
-        for m in own:
-            figures.setdefault(m["target"], {}).setdefault(m["metric"], {})[m["split"]] = m["value"]
-        for target, by_metric in figures.items():
-            splits = list(dict.fromkeys(split for row in by_metric.values() for split in row))
-            rows = [(name, *map(row.get, splits)) for name, row in by_metric.items()]
-            tables.append(columns((f"{stage}: {target}" if target else stage, *splits), rows))
+    for card in scorecards(metrics):
+        title = f"{card.stage}: {card.target}" if card.target else card.stage
+        rows = [(name, *map(row.get, card.splits)) for name, row in card.metrics.items()]
+        tables.append(columns((title, *card.splits), rows))
     return "\n\n".join(tables)
 
 

@@ -14,11 +14,12 @@ import nnflow
 from nnflow.contract import SpecError
 from nnflow.engine.keys import files_in
 from nnflow.engine.run_results import Run
+from nnflow.engine.scorecards import scorecards
 from nnflow.engine.step import Step
 from nnflow.report import dag, wording
 from nnflow.report.columns import Columns
 from nnflow.report.panels import galleries
-from nnflow.report.results import scorecards, sweep_results
+from nnflow.report.sweep import sweep_results
 from nnflow.store.files import check_output, replacing
 
 _LOOK_BACK = 200  # runs, for the time that a cached stage took
@@ -56,7 +57,7 @@ def _page(run: Run) -> str:
         written_at=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         version=nnflow.__version__,
         seed=spec.seed,
-        scorecards=scorecards(run),
+        scorecards=scorecards(run.metrics),
         advice=run.advice,
         sweep=sweep_results(run),
         stages={stage["id"]: stage for stage in _stages(run)},
