@@ -4,7 +4,6 @@ Converting only on demand keeps cached columns memory-mapped, and lets a predict
 stage to stage without touching Arrow.
 """
 
-from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -178,21 +177,3 @@ def concatenate(column: Column, first: Cells, second: Cells) -> Cells:
         return np.concatenate([to_numpy(column, first), to_numpy(column, second)])
     tables = [pa.table({"cells": to_arrow(cells)}) for cells in (first, second)]
     return pa.concat_tables(tables, promote_options="permissive")["cells"].combine_chunks()
-
-
-def describe(column: Column) -> Mapping[str, Any]:
-    """A column as plain JSON, which `restore` reads."""
-    extras = {"code": column.code, "labels": list(column.labels), "info": dict(column.info)}
-    facts = {"name": column.name, "kind": column.kind, "role": column.role}
-    return facts | {key: value for key, value in extras.items() if value}
-
-
-def restore(facts: Mapping[str, Any]) -> Column:
-    return Column(
-        facts["name"],
-        facts["kind"],
-        facts["role"],
-        facts.get("code"),
-        tuple(facts.get("labels", ())),
-        facts.get("info", {}),
-    )

@@ -135,3 +135,21 @@ class Schema:
     def may_drop(self, names: Iterable[str]) -> Self:
         """Mark columns that the stage may drop, or never make, once it has seen the data."""
         return type(self)(self.columns, self.sources, self.optional | frozenset(names))
+
+
+def describe(column: Column) -> Mapping[str, Any]:
+    """A column as plain JSON, which `restore` reads."""
+    extras = {"code": column.code, "labels": list(column.labels), "info": dict(column.info)}
+    facts = {"name": column.name, "kind": column.kind, "role": column.role}
+    return facts | {key: value for key, value in extras.items() if value}
+
+
+def restore(facts: Mapping[str, Any]) -> Column:
+    return Column(
+        facts["name"],
+        facts["kind"],
+        facts["role"],
+        facts.get("code"),
+        tuple(facts.get("labels", ())),
+        facts.get("info", {}),
+    )

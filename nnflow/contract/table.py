@@ -13,7 +13,7 @@ from nnflow.contract import cells, limits
 from nnflow.contract.cells import Cells
 from nnflow.contract.errors import DataError
 from nnflow.contract.images import Images
-from nnflow.contract.schema import NULL, ROW, SKIP, SPLIT, Column, Role, Schema
+from nnflow.contract.schema import NULL, ROW, SKIP, SPLIT, Column, Role, Schema, describe
 from nnflow.contract.values import Categories, Floats, Ints, Mask, OneHot, Values, Vector
 
 # In the order of time. Rows are `unused` only inside a fold, which must not see the test rows.
@@ -275,7 +275,7 @@ class Table:
 def field_of(column: Column, type_: pa.DataType) -> pa.Field:
     metadata = {
         key: value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-        for key, value in cells.describe(column).items()
+        for key, value in describe(column).items()
         if key != "name"
     }
     return pa.field(column.name, type_, metadata=metadata)

@@ -13,7 +13,8 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
 import nnflow
-from nnflow.contract import Column, DataError, Reader, Schema, Source, cells, options
+from nnflow.contract import Column, DataError, Reader, Schema, Source, options
+from nnflow.contract.schema import describe
 from nnflow.engine.model import Model
 from nnflow.engine.replay import Replay
 from nnflow.registry.catalogue import Entry, Registry, UnknownStage
@@ -78,11 +79,11 @@ def _described(replay: Replay, state: str | None) -> dict[str, Any]:
         "options": stage.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False),
         "state": state,
         "inputs": replay.inputs,
-        "gives": [cells.describe(column) for column in replay.gives],
+        "gives": [describe(column) for column in replay.gives],
         "optional": sorted(replay.gives.optional),
         "sources": replay.gives.sources,
         "takes": replay.takes,
-        "blanks": [cells.describe(column) for column in replay.blanks],
+        "blanks": [describe(column) for column in replay.blanks],
         "undo": replay.undo,
     }
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from nnflow.contract import Schema, cells
+from nnflow.contract import Schema
+from nnflow.contract.schema import describe, restore
 from nnflow.store.digests import digest, digest_json
 
 FORMAT = 1
@@ -35,7 +36,7 @@ class Result:
         return list(dict.fromkeys([*names, *([self.state] if self.state else [])]))
 
     def manifest(self) -> bytes:
-        columns = [[cells.describe(c), *self.places[c.name]] for c in self.schema]
+        columns = [[describe(c), *self.places[c.name]] for c in self.schema]
         facts = {"format": FORMAT, "key": self.key, "rows": self.rows, "digest": self.digest}
         facts |= {"state": self.state, "warnings": self.warnings, "columns": columns}
         return _sealed(json.dumps(facts, separators=(",", ":")).encode())
@@ -49,7 +50,7 @@ class Result:
         facts = json.loads(body)
         if (facts["format"], facts["key"]) != (FORMAT, key):
             return None
-        schema = Schema(cells.restore(column[0]) for column in facts["columns"])
+        schema = Schema(restore(column[0]) for column in facts["columns"])
         places = {column[0]["name"]: Place(*column[1:]) for column in facts["columns"]}
         warnings = tuple(facts["warnings"])
         return Result(key, facts["rows"], schema, places, facts["digest"], facts["state"], warnings)
