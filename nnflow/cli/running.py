@@ -49,10 +49,10 @@ def run(
 
 
 def _leave_receipt(arguments: list[str], result: "Run", out: str) -> None:
-    from nnflow.registry import fingerprint
+    from nnflow.registry.distributions import imported
 
     current, stamps = result.session, Stamps()
-    for part in (current.spec.stamps, current.worker.stamps, fingerprint.imported):
+    for part in (current.spec.stamps, current.worker.stamps, imported):
         stamps.update(part)
     if stamps.doubtful:
         return

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from nnflow.contract import DataError, Fold, NnflowError, Selector, Stage
-from nnflow.registry.catalogue import Entry, blame
+from nnflow.registry.blame import blame
+from nnflow.registry.catalogue import Entry
 from nnflow.spec.problems import located
 
 
@@ -63,5 +64,4 @@ def explained(where: str, entry: Entry) -> Iterator[None]:
     except MemoryError as error:
         raise DataError(located(where, f"There is not enough memory. {error}")) from error
     except (Exception, SystemExit) as error:
-        files = entry.fingerprint.files if entry.fingerprint else ()
-        raise DataError(located(where, blame(error, files))) from error
+        raise DataError(located(where, blame(error, entry.files))) from error

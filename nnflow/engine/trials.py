@@ -22,7 +22,8 @@ from nnflow.engine.node import Node, option_values
 from nnflow.engine.planner import Plan
 from nnflow.engine.schedule import Task
 from nnflow.engine.step import Step
-from nnflow.registry.catalogue import BUILT_IN, Entry
+from nnflow.registry.catalogue import Entry
+from nnflow.registry.offers import BUILT_IN
 from nnflow.spec.document import Item
 from nnflow.spec.model import Settings, SweepPlan
 from nnflow.store.digests import digest_json

@@ -10,9 +10,7 @@ from nnflow.registry import offers
 from nnflow.registry.distributions import entry_points
 from nnflow.registry.fingerprint import Fingerprint
 from nnflow.registry.local import Bundle
-from nnflow.registry.offers import BUILT_IN as BUILT_IN
 from nnflow.registry.offers import Offer, Plugin, loading
-from nnflow.registry.offers import blame as blame
 from nnflow.registry.vetting import vet
 
 
@@ -22,6 +20,11 @@ class Entry:
     stage: type[Stage]
     plugin: Plugin
     fingerprint: Fingerprint | None  # of a plugin; nnflow's own goes with every stage
+
+    @property
+    def files(self) -> frozenset[str]:
+        """The source files of its plugin, for `blame`."""
+        return self.fingerprint.files if self.fingerprint else frozenset()
 
 
 class UnknownStage(SpecError):

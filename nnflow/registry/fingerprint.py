@@ -14,7 +14,7 @@ from xxhash import xxh3_128_hexdigest
 
 import nnflow
 from nnflow.registry import distributions, sources
-from nnflow.registry.distributions import imported as imported
+from nnflow.registry.distributions import imported
 from nnflow.registry.local import Bundle
 
 # Those that can change a built-in stage's result, by the name that they are imported under.

@@ -1,7 +1,6 @@
 """Loading one plugin, to learn which stages it offers and which code stands behind them."""
 
 import threading
-import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module, metadata
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import pluggy
 
 from nnflow.contract import SpecError, hooks
+from nnflow.registry.blame import blame
 from nnflow.registry.fingerprint import Code, Fingerprint
 from nnflow.registry.local import Bundle
 from nnflow.registry.pinning import pin
@@ -104,13 +104,3 @@ def loading(plugin: Plugin, files: Collection[str] = ()) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, SpecError) else blame(error, files)
         raise SpecError(f"Could not load {plugin}.\n{cause}") from error
-
-
-def blame(error: BaseException, files: Collection[str] = ()) -> str:
-    """An unexpected exception, with the last line that it passed through in any of `files`."""
-    if isinstance(error, SyntaxError):
-        return f"SyntaxError: {error.msg}\nat {error.filename}:{error.lineno}"
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[:1] != "<"]
-    own = [frame for frame in frames if frame.filename in files] or frames
-    where = "".join(f"\nat {f.filename}:{f.lineno}: {f.line}" for f in own[-1:])
-    return f"{type(error).__name__}: {error}{where}"

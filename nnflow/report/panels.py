@@ -13,7 +13,7 @@ from nnflow.contract.figures import Bars, Figure, Heatmap, Lines, Listing, Pictu
 from nnflow.engine.flat import shown
 from nnflow.engine.run_results import metrics_of
 from nnflow.engine.step import Step
-from nnflow.registry.catalogue import blame
+from nnflow.registry.blame import blame
 from nnflow.report import heatmaps, pictures, plots
 from nnflow.report.canvas import Plot
 from nnflow.report.wording import cell, first, is_number, short
@@ -76,8 +76,7 @@ def _offered(step: Step, store: Store, gallery: Gallery) -> list[Figure]:
             with np.errstate(all="ignore"):
                 figures.extend(methods[method]())
         except (Exception, SystemExit) as error:
-            plugin = step.node.entry.fingerprint
-            cause = blame(error, plugin.files if plugin else ())
+            cause = blame(error, step.node.entry.files)
             cause = str(error) if isinstance(error, NnflowError) else cause
             gallery.panels.append(_failed(f"Its `{method}`", cause, f'stage "{step.node.id}"'))
     if stage.row_use == "summary" and not drawing and not metrics_of("", step, store):

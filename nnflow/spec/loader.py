@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from nnflow.contract import DataError, SpecError, Stage, limits
-from nnflow.registry.catalogue import Entry, Registry, UnknownStage, blame
+from nnflow.registry.blame import blame
+from nnflow.registry.catalogue import Entry, Registry, UnknownStage
 from nnflow.registry.local import Bundle
 from nnflow.spec.document import Item, parse
 from nnflow.spec.model import WIRING_KEYS, Settings, Wiring

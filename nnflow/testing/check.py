@@ -25,7 +25,7 @@ from nnflow.contract import (
 from nnflow.engine.compute import applied
 from nnflow.engine.step import Step
 from nnflow.numerics.threads import one_blas_thread
-from nnflow.registry.catalogue import blame
+from nnflow.registry.blame import blame
 from nnflow.registry.vetting import vet
 from nnflow.store import states
 from nnflow.testing import edges, prediction, training

@@ -9,7 +9,7 @@ import numpy as np
 
 from nnflow.contract import TRAIN, Ints, Mask, NnflowError, Reader, Table
 from nnflow.engine.compute import compute
-from nnflow.registry.catalogue import blame
+from nnflow.registry.blame import blame
 from nnflow.testing.case import Case
 from nnflow.testing.comparison import require
 from nnflow.testing.prediction import own_file
