@@ -1,6 +1,5 @@
 """The user's data, read by the very reader that the spec will name."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from nnflow.engine.facts import SAMPLE, sample
 from nnflow.profile.draft import Draft, one_or_all, shortened
 from nnflow.spec.document import Item
 from nnflow.spec.loader import load_spec
+from nnflow.spec.writer import way
 from nnflow.stages.read.base import TableReader
 from nnflow.stages.read.cells import Cells
 from nnflow.stages.read.folders import is_image
@@ -105,15 +105,6 @@ def _unique_text(reader: TableReader, cells: Cells) -> list[str]:
             and name not in reader.types
         ]
     return []
-
-
-def way(path: Path, folder: Path) -> str:
-    """A path that leads from `folder`, even if that lies behind a link."""
-    real = path.expanduser().parent.resolve() / path.name
-    with suppress(ValueError):  # on another drive
-        if (relative := Path(os.path.relpath(real, folder.resolve())).as_posix())[0] != "~":
-            return relative
-    return real.as_posix()
 
 
 def _ways(path: Any, folder: Path) -> Any:

@@ -1,6 +1,7 @@
 """Writing a spec back as YAML, with its overrides in place."""
 
 import os
+from contextlib import suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ def write_spec(spec: Spec, path: Path) -> None:
     folder = path.absolute().parent
     root = _written(spec.root.without("sweep"), spec.folder, folder, set())
     if plugins := [bundle.path for bundle in spec.registry.bundles]:
-        root["plugins"] = [_way(plugin, folder) for plugin in plugins]
+        root["plugins"] = [_way_as_given(plugin, folder) for plugin in plugins]
     root["stages"] = []
     for declared in spec.stages:
         stage = CommentedMap()
@@ -44,12 +45,23 @@ def _written(item: Item, old: Path, new: Path, paths: set[Path]) -> Any:
     if isinstance(value, list):
         return [_written(inner, old, new, paths) for inner in value]
     if paths and old / (text := item.text or str(value)) in paths:
-        return text if Path(text).is_absolute() else _way(old / text, new)
+        return text if Path(text).is_absolute() else _way_as_given(old / text, new)
     if isinstance(value, int | float) and item.text and item.text != str(value):
         # As it was typed, since an option that wants text takes 007 for what it looks like.
         return YAML().load(item.text)
     return value if value is None or isinstance(value, int | float) else str(value)
 
 
-def _way(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()
+def way(path: Path, folder: Path) -> str:
+    """A path that leads from `folder`, even if that lies behind a link."""
+    real = path.expanduser().parent.resolve() / path.name
+    with suppress(ValueError):  # on another drive
+        if (relative := Path(os.path.relpath(real, folder.resolve())).as_posix())[0] != "~":
+            return relative
+    return real.as_posix()
+
+
+def _way_as_given(path: Path, folder: Path) -> str:
+    """Through the links that the user named, unless a `..` would then lead somewhere else."""
+    plain = Path(os.path.relpath(path, folder))
+    return plain.as_posix() if (folder / plain).resolve() == path.resolve() else way(path, folder)

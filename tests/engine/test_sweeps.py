@@ -200,6 +200,14 @@ def test_the_winning_spec_runs_from_elsewhere_as_the_winner_did(sweep, tmp_path)
     assert nnflow.run(tmp_path / "out" / "best.yaml").metrics == result.run.metrics
 
 
+def test_the_winning_spec_finds_its_data_from_a_linked_folder(sweep, tmp_path):
+    result = sweep({"grid": GRID})
+    (tmp_path / "far" / "away").mkdir(parents=True)
+    (tmp_path / "out").symlink_to(tmp_path / "far" / "away")
+    result.save(tmp_path / "out" / "best.yaml")
+    assert nnflow.run(tmp_path / "out" / "best.yaml").metrics == result.run.metrics
+
+
 def test_jobs_changes_no_figure(sweep, tmp_path):
     one, two = (sweep({"grid": GRID, "folds": 2}, jobs=n, cache=tmp_path / str(n)) for n in (1, 2))
     assert (one.trials, one.ran) == (two.trials, two.ran)
