@@ -49,8 +49,8 @@ def _write_csv(table: pa.Table, sink: Any) -> None:
     from pyarrow import csv
 
     arrays = [_inert(_readable(array)) for array in table.columns]
-    if len(arrays) == 1:  # or a missing value would be a blank line, which readers pass over
-        arrays = [arrays[0].cast(pa.string()).fill_null("")] if arrays[0].null_count else arrays
+    if len(arrays) == 1 and arrays[0].null_count:  # readers would pass over a blank line
+        arrays = [arrays[0].cast(pa.string()).fill_null("")]
     names = _inert(pa.array(table.column_names, pa.string())).to_pylist()
     csv.write_csv(pa.Table.from_arrays(arrays, names), sink)
 

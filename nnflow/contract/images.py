@@ -74,9 +74,7 @@ class Images:
         """Of one image, where all have the same."""
         if self.pixels is not None:
             return self.pixels.shape[1:]
-        if not (rows := self.present()):
-            raise DataError(f'No row has an image in "{self.column.name}".')
-        return self[rows[0]].shape
+        return self[self._some_rows()[0]].shape
 
     def map(
         self,
@@ -93,9 +91,7 @@ class Images:
         if self.pixels is not None:
             batches = blocks(len(self), max(_BATCH // int(np.prod(self.shape)), 1)) or [slice(0, 0)]
         else:
-            batches = [slice(row, row + 1) for row in self.present()]
-            if not batches:
-                raise DataError(f'No row has an image in "{self.column.name}".')
+            batches = [slice(row, row + 1) for row in self._some_rows()]
         first = self._worked(work, batches[0])
         limits.CELLS.check(len(self) * first[:1].size, f'The images in "{self.column.name}"')
 
@@ -129,6 +125,11 @@ class Images:
         limits.CELLS.check(pixels.size, f'The images in "{self.column.name}"')
         width = int(np.prod(pixels.shape[1:]))
         return pixels.reshape(len(self), width).astype(np.float32, copy=copy)
+
+    def _some_rows(self) -> Sequence[int]:
+        if not (rows := self.present()):
+            raise DataError(f'No row has an image in "{self.column.name}".')
+        return rows
 
     def _worked(self, work: Callable[[Pixels], Pixels], batch: slice) -> Pixels:
         if self.pixels is not None:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
@@ -14,7 +14,7 @@ from nnflow.contract.onnx import Builder, TracedInputs
 from nnflow.contract.predictions import predicted, probability
 from nnflow.contract.schema import Column, Schema, Source
 from nnflow.contract.selector import Selector
-from nnflow.contract.stage import Stage
+from nnflow.contract.stage import Need, Stage
 from nnflow.contract.table import Table
 from nnflow.contract.values import Floats, Mask, Values
 
@@ -104,7 +104,7 @@ class Learner(Trainer):
     The state is `{"blocks": ..., "model": ...}`, the latter as `learn` returned it.
     """
 
-    needs: ClassVar[tuple[Literal["validation", "model"], ...]] = ("validation",)
+    needs: ClassVar[tuple[Need, ...]] = ("validation",)
     partial_targets: ClassVar[bool] = False
     """Whether it can learn from a row in which only some of several targets are known."""
 

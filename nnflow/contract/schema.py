@@ -15,6 +15,7 @@ ROW = "_row"  # the source row, from 0; missing for an invented row
 SPLIT = "_split"
 SKIP = "_skip"  # not learned from, scored, shown or exported
 NULL = "_null"  # a null pattern, which only trainers learn from; there only once one is added
+ENGINE_COLUMNS = (ROW, SPLIT, SKIP, NULL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from nnflow.contract.selector import Name, Selector
 from nnflow.contract.table import Table
 
 RowUse = Literal["each", "past", "future", "training", "summary"]
+Need = Literal["validation", "model"]
 
 
 class Stage(BaseModel):
@@ -42,7 +43,7 @@ class Stage(BaseModel):
     kinds: ClassVar[tuple[Kind, ...]] = KINDS
     """The kinds that the option `columns` may name."""
 
-    needs: ClassVar[tuple[Literal["validation", "model"], ...]] = ()
+    needs: ClassVar[tuple[Need, ...]] = ()
     """What the context should hold besides the usual."""
 
     columnwise: ClassVar[bool] = False

@@ -13,10 +13,8 @@ def shown(table: Table, columns: Iterable[str] | None = None, first: int | None 
     rows = np.flatnonzero(~table.skipped)
     if ROW in table:
         rows = rows[np.argsort(table.numbers(ROW)[rows], kind="stable")]
-    rows, names = (
-        rows[:first],
-        Selector(tuple(columns or table.schema.names())).resolve(table.schema),
-    )
+    rows = rows[:first]
+    names = Selector(tuple(columns or table.schema.names())).resolve(table.schema)
     table = table.select([*names, *(name for name in (ROW, SPLIT) if name in table)])
     in_place = len(rows) == len(table) and (rows[1:] > rows[:-1]).all()
     return flat(table if in_place else table.take(rows))

@@ -105,13 +105,13 @@ def restored(path: Path, registry: Registry) -> Model:
             if reads == bool(replay.inputs) or replay.id in replays or set(named) - set(replays):
                 raise ValueError(f'the stage "{replay.id}" is out of place')
             replays[replay.id] = replay
-        if not (stored.outputs and set(stored.outputs) <= replays[replay.id].gives.columns.keys()):
+        last = replays[stored.stages[-1].id]
+        if not (stored.outputs and set(stored.outputs) <= last.gives.columns.keys()):
             raise ValueError("its last stage does not give its outputs")
     except (
         ValueError,
         LookupError,
         TypeError,
-        NameError,
         RecursionError,
         OSError,
         pa.ArrowException,

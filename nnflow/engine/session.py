@@ -68,11 +68,8 @@ def session(
             worker.watcher.finished(node)
 
     with store.locks.lease():
-        yield Session(spec, worker, Planner(read), history_of(spec, store))
-
-
-def history_of(spec: Spec, store: Store) -> History:
-    return History.of(store.root, spec.path or store.root / "python")
+        history = History.of(store.root, spec.path or store.root / "python")
+        yield Session(spec, worker, Planner(read), history)
 
 
 def announce(steps: Iterable[Step]) -> list[str]:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nnflow.contract import (
-    NULL,
     ROW,
-    SKIP,
     SPLIT,
     Branch,
     Join,
@@ -19,6 +17,7 @@ from nnflow.contract import (
     Stage,
     predicted,
 )
+from nnflow.contract.schema import ENGINE_COLUMNS
 from nnflow.engine.node import Node, option_values
 from nnflow.store.digests import digest_json
 from nnflow.store.result import Result
@@ -132,7 +131,7 @@ def plan_step(node: Node, parents: Sequence[Step], *, strict: bool) -> Step:
     if not isinstance(planned, Schema):
         raise SpecError(f"Its `plan` must return a schema, and returned {type(planned).__name__}.")
     for name, source in planned.sources.items():
-        if name in (ROW, SPLIT, SKIP, NULL) and planned[name].role != "engine":
+        if name in ENGINE_COLUMNS and planned[name].role != "engine":
             raise SpecError(f'The column name "{name}" belongs to nnflow. Choose another.')
         if lost := [column for column in source.columns if column not in schemas[source.branch]]:
             raise SpecError(f'"{name}" is made from "{lost[0]}", and there is no such column.')

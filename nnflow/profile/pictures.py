@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from nnflow.contract import TEST
 from nnflow.profile import networks
 from nnflow.profile.draft import Draft
 from nnflow.profile.source import Source
@@ -26,7 +27,7 @@ def picture_spec(source: Source) -> Draft:
     targets = table.schema.names(role="target")
     require_rows(table, targets)
     source.write(draft, ["Each picture's folder is its class."] if targets else [])
-    if targets and table.split.max() < 2:
+    if targets and table.split.max() < TEST:
         why = "A fifth of the pictures is kept for an honest score. If several show one object, "
         why += "`group` must keep them together."
         draft.add(why, "split.random", validation=networks.validation(len(table)), test=0.2)

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from nnflow.contract import ColumnStage, RowUse, SpecError, Stage, quoted
 from nnflow.contract.schema import KINDS
+from nnflow.contract.stage import Need
 
 _ENGINE_KEYS = ("use", "id", "from")
 _NAMES_A_FILE = re.compile(r"(.*_)?(path|file|filename|folder|directory|dir)s?")
@@ -57,7 +58,7 @@ def _in_options(stage: type[Stage]) -> str | None:
 def _in_settings(stage: type[Stage]) -> str | None:
     if stage.row_use not in get_args(RowUse):
         return f"has the `row_use` {stage.row_use!r}.\nChoose from {quoted(get_args(RowUse))}."
-    for name, valid in (("kinds", KINDS), ("needs", ("validation", "model"))):
+    for name, valid in (("kinds", KINDS), ("needs", get_args(Need))):
         if not set(value := getattr(stage, name)) <= set(valid):
             return f"has the `{name}` {value!r}.\nGive a tuple of some of {quoted(valid)}."
     return None

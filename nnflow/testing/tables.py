@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from nnflow.contract import NULL, ROW, SKIP, SPLIT, Categories, Ints, Kind, Mask, Table, Values
+from nnflow.contract import Categories, Ints, Kind, Mask, Table, Values
+from nnflow.contract.schema import ENGINE_COLUMNS
 
 _ROWS, _SERIES = 90, 2
 _INPUTS: dict[str, Kind] = {
@@ -57,9 +58,10 @@ def _drawn(kind: Kind, rng: np.random.Generator) -> Values:
 
 def contents(table: Table) -> list[str]:
     """The columns that may be disturbed: all but those that say where a row stands."""
-    fixed = {ROW, SPLIT, SKIP, NULL}
     return [
-        c.name for c in table.schema if c.name not in fixed and c.role not in ("time", "series")
+        c.name
+        for c in table.schema
+        if c.name not in ENGINE_COLUMNS and c.role not in ("time", "series")
     ]
 
 
