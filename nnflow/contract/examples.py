@@ -21,7 +21,7 @@ class Inputs:
     """Units are numbered through `dense` first, and then through each one-hot column in turn."""
 
     dense: Floats  # (rows, units) float32, in C order
-    codes: Ints  # (rows, one-hot columns) int32: the unit that is on, or -1 for none
+    codes: Ints  # (rows, one-hot columns) int32: the unit that is on, as in `OneHot`
     widths: Ints  # for each one-hot column: its units, and their values when off and on
     lows: Floats
     highs: Floats

@@ -1,1 +1,1 @@
-"""Planning, running and replaying pipelines. It knows no stage by name."""
+"""Planning, running and replaying pipelines. It imports no stage."""

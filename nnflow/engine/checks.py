@@ -18,9 +18,9 @@ class Check:
 
 
 def check(spec: SpecSource, **options: Unpack[Options]) -> Check:
-    """Validate a spec and plan it against the real columns. Only its readers run.
+    """Validate a spec and plan it against the real columns. Only its readers' results are kept.
 
-    Its advice is all that needs no trained model.
+    For advice, the preparation is tried on a sample. What needs a model waits until one is cached.
     """
     with session(spec, options) as current:
         plan, reasons = current.planner.plan(current.spec), Reasons(current.history)
