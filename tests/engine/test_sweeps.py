@@ -37,7 +37,8 @@ def folds(sweep, tmp_path):
 
     def call(stages, data, reader, **plan):
         (tmp_path / "spy.py").write_text(SPY)
-        sweep({"folds": 4} | plan, [*stages, {"use": "acme.it"}], data, reader, ["spy.py"])
+        # One at a time, as the times of the files tell the folds apart.
+        sweep({"folds": 4} | plan, [*stages, {"use": "acme.it"}], data, reader, ["spy.py"], jobs=1)
         files = sorted(tmp_path.glob("seen-*"), key=lambda file: file.stat().st_mtime_ns)
         seen = [{k: set(map(int, v)) for k, v in json.loads(f.read_text()).items()} for f in files]
         return seen[:-1], seen[-1]
