@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnflow.numerics.grid import Array
+from nnflow.numerics.arrays import Array
 from nnflow.numerics.jit import inner, kernel
 from nnflow.numerics.threads import blocks, parallel
 

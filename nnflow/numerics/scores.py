@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from nnflow.numerics.arrays import Array
 
 _LEAST_ODDS = np.finfo(np.float32).eps  # so that one confident mistake is not an infinite loss
 

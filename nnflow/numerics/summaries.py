@@ -6,9 +6,9 @@ Each gives a scalar for 1-D and one value per element for 2-D; NaN where nothing
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from nnflow.numerics.arrays import Array
 
 _BLOCK = 1 << 15  # numbers at a time, so that temporaries stay in the processor's cache
 

@@ -7,13 +7,11 @@ tries to give the answer; the others make sure that rows of different classes ge
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nnflow.numerics import pocket
+from nnflow.numerics.arrays import Flags
 from nnflow.numerics.conflicts import conflicting, identical
 from nnflow.numerics.pocket import Labels, Matrix, Weights
-
-Flags = NDArray[np.bool_]
 
 
 def contradicted(x: Matrix, labels: Labels) -> int:

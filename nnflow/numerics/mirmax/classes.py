@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from nnflow.numerics.grid import Array
+from nnflow.numerics.arrays import Array
 from nnflow.numerics.jit import kernel
 from nnflow.numerics.threads import blocks, parallel
 

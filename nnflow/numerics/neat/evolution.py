@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Indices
 from nnflow.numerics.neat.genomes import Genomes
-from nnflow.numerics.neat.nets import Indices, Matrix
+from nnflow.numerics.neat.nets import Matrix
 from nnflow.numerics.threads import blocks, parallel
 
 Floats = NDArray[np.float64]

@@ -5,11 +5,9 @@ links lead only deeper, so no crossover can make a cycle.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nnflow.numerics.neat.nets import Indices, Matrix, respond_all
-
-Flags = NDArray[np.bool_]
+from nnflow.numerics.arrays import Indices
+from nnflow.numerics.neat.nets import Matrix, respond_all
 
 # Published settings.
 WEIGHT_DISTANCE = 0.4

@@ -8,12 +8,12 @@ that computes, from the nodes before it.
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Indices
 from nnflow.numerics.jit import kernel
 from nnflow.numerics.network.activations import LOGISTIC, activation
 from nnflow.numerics.network.lanes import LANES, filled, load, padded, store
 
 Matrix = NDArray[np.float32]
-Indices = NDArray[np.int64]
 
 SLOPE = 4.9
 BLOCK = 256  # rows at a time, so that the nodes' values stay in the processor's cache

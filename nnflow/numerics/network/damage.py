@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats
 from nnflow.numerics.network import activations, losses
-from nnflow.numerics.network.layout import Floats, Rows
+from nnflow.numerics.network.layout import Rows
 from nnflow.numerics.network.network import Network
 from nnflow.numerics.threads import blocks
 

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats, aligned
 from nnflow.numerics.network.batches import shuffle
-from nnflow.numerics.network.layout import Floats, Layout, Rows, aligned
+from nnflow.numerics.network.layout import Layout, Rows
 from nnflow.numerics.network.optimizers import OPTIMIZERS, Rule
 from nnflow.numerics.network.passes import MASKS, Scratch, descend
 from nnflow.numerics.network.team import Team
@@ -81,10 +82,10 @@ class Descent:
         masks = MASKS + int(layout.tables.layers["width"].max()) if settings.dropout else 0
         self.scratch = Scratch(
             units=layout.workspace(piece),
-            deltas=aligned(piece * layout.columns).reshape(piece, -1),
+            deltas=aligned(piece, layout.columns),
             codes=np.empty((piece, rows.codes.shape[1]), np.int32),
             losses=np.zeros(piece),
-            memory=aligned(3 * layout.size).reshape(3, -1),
+            memory=aligned(3, layout.size),
             mirror=layout.mirror(weights),
             masks=np.empty(masks, np.float32),
             met=np.zeros(first_rows, np.bool_),

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats, aligned
 from nnflow.numerics.network.activations import ACTIVATIONS
 from nnflow.numerics.network.lanes import LANES, padded
 from nnflow.numerics.network.losses import output_blocks
-
-Floats = NDArray[np.float32]
 
 _LAYER = np.dtype(
     [
@@ -120,7 +119,7 @@ class Layout:
 
     def workspace(self, rows: int) -> Floats:
         """Room for the value of every unit on so many rows."""
-        units = aligned(rows * self.columns).reshape(rows, self.columns)
+        units = aligned(rows, self.columns)
         units[:, self.ones] = 1
         return units
 
@@ -136,13 +135,6 @@ class Layout:
         elif targets.shape != (count, self.outputs):
             raise ValueError("the targets do not fit the network")
         return Rows(_fixed(dense, np.float32), _fixed(codes, np.int32), _fixed(targets, np.float32))
-
-
-def aligned(size: int) -> Floats:
-    """Zeros that start on a cache line, so that no lanes straddle two."""
-    room = np.zeros(size + 15, np.float32)
-    start = -room.ctypes.data % 64 // 4
-    return room[start : start + size]
 
 
 def _stride(count: int) -> int:

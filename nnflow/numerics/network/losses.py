@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import short_loops
 
@@ -22,8 +23,6 @@ LOSSES = {"squared": SQUARED, "cross_entropy": CROSS_ENTROPY}
 _BLOCK = np.dtype([(name, np.int64) for name in ("start", "stop", "output", "loss")])
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _FLOOR = np.float32(-40)  # smaller exponents lead to denormal numbers, which are slow
-
-Floats = NDArray[np.float32]
 
 
 def output_blocks(targets: Iterable[tuple[int, str, str]]) -> NDArray[Any]:

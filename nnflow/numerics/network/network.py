@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nnflow.numerics.network.layout import Floats, Layout, Rows, aligned
+from nnflow.numerics.arrays import Floats, aligned
+from nnflow.numerics.network.layout import Layout, Rows
 from nnflow.numerics.network.passes import infer
 from nnflow.numerics.threads import blocks, parallel
 
@@ -29,7 +30,7 @@ class Network:
         count = shapes[0][0] if shapes and shapes[0] else 0
         if not count or shapes != [(count, *shape) for shape in layout.shapes]:
             raise ValueError(f"the weights have the shapes {shapes}, which do not fit the network")
-        members = aligned(count * layout.size).reshape(count, layout.size)
+        members = aligned(count, layout.size)
         for index, weights in enumerate(members):
             for view, layer in zip(layout.unpack(weights), layers, strict=True):
                 view[:] = layer[index]

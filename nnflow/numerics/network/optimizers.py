@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import (
     LANES,
@@ -23,8 +21,6 @@ OPTIMIZERS = {"adam": ADAM, "sgd": SGD, "rprop": RPROP}
 
 _SQUARES = 0.999  # how much of its mean squared gradient Adam keeps at each step
 _TINY = 1e-25  # a moment left to decay below this would turn denormal, which is slow
-
-Floats = NDArray[np.float32]
 
 
 class Rule(NamedTuple):

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner, kernel, variable
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.batches import draw
 from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
-from nnflow.numerics.network.layout import Floats, Rows, Tables
+from nnflow.numerics.network.layout import Rows, Tables
 from nnflow.numerics.network.losses import judge, respond
 from nnflow.numerics.network.onehots import enqueue, gather, scatter
 from nnflow.numerics.network.optimizers import SGD, Rule, pace, update

@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Flags, Floats, Indices, aligned
 from nnflow.numerics.network.descent import Settings
 from nnflow.numerics.network.lanes import padded
-from nnflow.numerics.network.layout import Floats, Layout, aligned
+from nnflow.numerics.network.layout import Layout
 from nnflow.numerics.network.optimizers import SGD, Rule
 from nnflow.numerics.network.through_time import (
     SIDE_BY_SIDE,
-    Flags,
-    Indices,
     Scratch,
     Steps,
     traverse,
@@ -69,11 +68,11 @@ class Unrolled:
         units = layout.workspace(steps * SIDE_BY_SIDE)
         self.scratch = Scratch(
             units,
-            _zeros(*units.shape),
-            _zeros(SIDE_BY_SIDE, padded(context)),
-            _zeros(layout.outputs, padded(hidden)),
-            _zeros(hidden, padded(context)),
-            _zeros(3, 0 if targets is None else layout.size),
+            aligned(*units.shape),
+            aligned(SIDE_BY_SIDE, padded(context)),
+            aligned(layout.outputs, padded(hidden)),
+            aligned(hidden, padded(context)),
+            aligned(3, 0 if targets is None else layout.size),
         )
 
     def run(self, weights: Floats, alive: Callable[[], None] = lambda: None) -> Floats:
@@ -149,10 +148,6 @@ class Unrolled:
             alive()
             stop = min(start + stint, len(windows))
             traverse(*given, batch, updates, np.float32(scale), float(clip), start, stop)
-
-
-def _zeros(rows: int, columns: int) -> Floats:
-    return aligned(rows * columns).reshape(rows, columns)
 
 
 def _windows(rows: Indices, begins: Flags) -> Indices:

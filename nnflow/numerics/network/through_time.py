@@ -6,18 +6,15 @@ A window is a first row and a length. Several go through the workspace side by s
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Flags, Floats, Indices
 from nnflow.numerics.jit import inner, kernel
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.lanes import LANES, filled, load, store
-from nnflow.numerics.network.layout import Floats, Tables
+from nnflow.numerics.network.layout import Tables
 from nnflow.numerics.network.losses import LINEAR, SOFTMAX, judge, respond
 from nnflow.numerics.network.optimizers import Rule, pace, update
 from nnflow.numerics.network.products import matrix, multiply
-
-Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 SIDE_BY_SIDE = 16  # windows in the workspace
 

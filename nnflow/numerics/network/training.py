@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats, Indices, aligned
 from nnflow.numerics.network.descent import Descent, Settings
-from nnflow.numerics.network.layout import Floats, Layout, Rows, aligned
+from nnflow.numerics.network.layout import Layout, Rows
 from nnflow.numerics.network.network import Network
 from nnflow.numerics.threads import blocks, cores, parallel
-
-Indices = NDArray[np.int64]
 
 _TURN = 0.2  # seconds between reports of progress, and chances to interrupt
 _SCORED = 2**32  # multiplications on held-out rows between such chances
@@ -60,7 +58,7 @@ def untrained(
     layout: Layout, rngs: Sequence[np.random.Generator], scale: float | None = None
 ) -> Network:
     """Weights drawn evenly within ±`scale`; by default, a range that suits each layer's size."""
-    members = aligned(len(rngs) * layout.size).reshape(len(rngs), -1)
+    members = aligned(len(rngs), layout.size)
     for weights, rng in zip(members, rngs, strict=True):
         for index, layer in enumerate(layout.unpack(weights)):
             # Of a one-hot column, only one unit is on at a time.

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from nnflow.numerics.grid import Array, Grid
+from nnflow.numerics.arrays import Array
+from nnflow.numerics.grid import Grid
 from nnflow.numerics.jit import kernel
 from nnflow.numerics.som.start import centre
 from nnflow.numerics.som.winners import Ranking, rows_at_once

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nnflow.numerics.grid import Array, Grid
+from nnflow.numerics.arrays import Array, aligned
+from nnflow.numerics.grid import Grid
 from nnflow.numerics.jit import kernel
 from nnflow.numerics.som.start import centre
 
@@ -26,7 +27,7 @@ def train_online(
         raise ValueError(f"weights of shape {weights.shape} do not fit the map and its inputs")
     middle = centre(x)
     rows = np.subtract(x, middle, out=np.empty(x.shape, np.float32))
-    by_input = _aligned_zeros(x.shape[1] + 2, -(-grid.units // LANES) * LANES)
+    by_input = aligned(x.shape[1] + 2, -(-grid.units // LANES) * LANES)
     by_input, (pull, distances) = by_input[2:], by_input[:2]
     by_input[:, : grid.units] = (weights - middle).T
     for order, radii, rates in lessons:
@@ -34,13 +35,6 @@ def train_online(
             raise ValueError("each step needs a row of the data, a radius and a rate")
         _steps(rows, order, radii, rates, by_input, pull, distances, grid.down, grid.across, bubble)
     return np.ascontiguousarray(by_input[:, : grid.units].T, np.float64) + middle
-
-
-def _aligned_zeros(rows: int, width: int) -> Array:
-    """Starting on a cache line, so that no vector straddles two."""
-    memory = np.zeros(rows * width + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + rows * width].reshape(rows, width)
 
 
 @kernel(fastmath={"contract"})

@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from nnflow.numerics.grid import Array, Grid
+from nnflow.numerics.arrays import Array
+from nnflow.numerics.grid import Grid
 
 Start = Literal["pca", "sample", "random"]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nnflow.numerics.grid import Array
+from nnflow.numerics.arrays import Array
 from nnflow.numerics.jit import kernel
 from nnflow.numerics.threads import blocks, parallel
 

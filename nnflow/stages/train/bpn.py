@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from nnflow.contract import (
@@ -16,6 +15,7 @@ from nnflow.contract import (
     State,
     limits,
 )
+from nnflow.numerics.arrays import Indices
 from nnflow.stages.train import feedforward
 from nnflow.stages.train.gradient import (
     GradientLearner,
@@ -29,7 +29,6 @@ from nnflow.stages.train.outputs import Loss, Output, check_pairing, heads, satu
 if TYPE_CHECKING:
     from nnflow.numerics.network.descent import Settings
 
-Indices = NDArray[np.int64]
 
 _WIDE = 1000  # inputs
 
