@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 from measure import Row, race, scaled
 
-from nnflow.numerics.grid import Array, Grid
+from nnflow.numerics.arrays import Array
+from nnflow.numerics.grid import Grid
 from nnflow.numerics.som.batch import train_batch
 from nnflow.numerics.som.online import train_online
 from nnflow.numerics.som.start import first_weights

@@ -84,6 +84,11 @@ class Schema:
         alike = [other for other in self.columns if other.strip().casefold() == wanted]
         return alike[0] if len(alike) == 1 else None
 
+    def from_target(self, name: str) -> bool:
+        """Whether it is a target, or a meta column made from one, which must not be an input."""
+        column = self.columns.get(name)
+        return column is not None and (column.role == "target" or "from_target" in column.info)
+
     def with_column(
         self,
         name: str,
@@ -113,6 +118,8 @@ class Schema:
         """Declare many at once, in time that follows their number."""
         columns, sources = dict(self.columns), dict(self.sources)
         for column, source in written:
+            if column.role == "meta" and any(map(self.from_target, source.columns)):
+                column = replace(column, info={**column.info, "from_target": True})
             columns[column.name], sources[column.name] = column, source
         return type(self)(columns, sources, self.optional)
 

@@ -14,9 +14,8 @@ def refuse_clashes(
 
 def gives_away(schema: Schema, name: str) -> bool:
     """Whether it is a target, was derived from one, or was read from the future."""
-    column = schema[name]
-    hidden = "from_target" in column.info or baseline(name) in schema
-    return column.role == "target" or (column.role == "meta" and hidden)
+    role = schema[name].role
+    return role in ("target", "meta") and (schema.from_target(name) or baseline(name) in schema)
 
 
 def refuse_leaks(schema: Schema, planned: Schema) -> Schema:

@@ -53,3 +53,13 @@ def test_nothing_is_looked_up_by_a_copy_of_the_target(run, tmp_path):
 def test_an_added_column_overwrites_none(run, stage, taken):
     with pytest.raises(SpecError, match=f'already has "{taken}"'):
         run([stage | {"columns": "x"}], {"x": [1, 2, 3], taken: [4, 5, 6]})
+
+
+def test_a_copy_of_the_target_stays_marked_however_it_is_changed(run):
+    stages = [
+        {"use": "derive.formula", "name": "copy", "formula": "y", "role": "meta"},
+        {"use": "scale.standard", "columns": "copy"},
+        {"use": "select.columns", "roles": {"copy": "input"}},
+    ]
+    with pytest.raises(SpecError, match="give the future or a target away"):
+        run(stages, {"x": [1, 2, 3], "y": [4, 5, 7]}, target="y")
