@@ -23,6 +23,20 @@ INVERTIBLE = [
 LEARNING = [Standard(), Range(), Robust(), Quantile(), Clip()]
 
 
+class NumpyRanks:
+    """In place of QuantileTransformer, whose rule for quantiles differs between its versions."""
+
+    shares = np.linspace(0, 1, 20)
+
+    def fit(self, x):
+        self.knots = np.nanquantile(x, self.shares, axis=0)
+        return self
+
+    def transform(self, x):
+        pairs = zip(x.T, self.knots.T, strict=True)
+        return np.column_stack([np.interp(values, knots, self.shares) for values, knots in pairs])
+
+
 @pytest.mark.parametrize(
     ("stage", "peer"),
     [
@@ -31,7 +45,7 @@ LEARNING = [Standard(), Range(), Robust(), Quantile(), Clip()]
         (Range(clip=True), preprocessing.MinMaxScaler(clip=True)),
         (Robust(), preprocessing.RobustScaler()),
         (Robust(quantiles=(0.1, 0.8)), preprocessing.RobustScaler(quantile_range=(10, 80))),
-        (Quantile(points=20), preprocessing.QuantileTransformer(n_quantiles=20)),
+        (Quantile(points=20), NumpyRanks()),
     ],
 )
 @pytest.mark.parametrize("shape", [(), (4,), (2, 3)], ids=["number", "vector", "image"])
