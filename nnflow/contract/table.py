@@ -130,7 +130,7 @@ class Table:
             return np.array(found.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
         array = cells.to_numpy(column, found)
         gaps: Mask = array == OneHot.MISSING if "onehot" in column.info else array != array
-        return gaps.any(axis=tuple(range(1, gaps.ndim))) if gaps.ndim > 1 else gaps  # type: ignore[return-value]
+        return np.asarray(gaps.any(axis=tuple(range(1, gaps.ndim)))) if gaps.ndim > 1 else gaps
 
     def array(self, name: str) -> pa.Array:
         return cells.to_arrow(self.cells(name))

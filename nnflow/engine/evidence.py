@@ -58,7 +58,8 @@ def relation(column: Facts, y: Floats) -> float:
     x = np.nan_to_num(column.table.numbers(column.name), nan=-np.inf)
     edges = np.sort(x)[np.arange(10) * len(x) // 10]
     tenths = edges.searchsorted(x)
-    return float(_explained(tenths, y).max() / max(np.count_nonzero(np.bincount(tenths)) - 1, 1))
+    filled = int(np.count_nonzero(np.bincount(tenths)))
+    return float(_explained(tenths, y).max() / max(filled - 1, 1))
 
 
 def telling(columns: list[Facts], y: Floats) -> list[str]:

@@ -81,7 +81,7 @@ class Exemplars(ConflictStage):
         if not (real.split == TRAIN).any():
             raise DataError("There is no training row left to audit.")
         findings = [
-            *(Finding("rows", split, rows.sum()) for split, rows in Evaluator.splits(real)),
+            *(Finding("rows", split, int(rows.sum())) for split, rows in Evaluator.splits(real)),
             *self._samples(real, ctx),
             *self._conflicts(table, ctx),
             *self._duplicates(real, ctx),
@@ -181,7 +181,8 @@ class Exemplars(ConflictStage):
 
 
 def _about(check: str, split: str, real: Table, rows: Mask) -> Finding:
-    return Finding(check, split, rows.sum(), rows=source_rows(real, np.flatnonzero(rows)) or None)
+    places = np.flatnonzero(rows)
+    return Finding(check, split, len(places), rows=source_rows(real, places) or None)
 
 
 def _labelled(real: Table, name: str) -> OneHot | None:

@@ -38,7 +38,7 @@ class Errors(NamedTuple):
 
     @property
     def useless(self) -> bool:
-        gains, scale = self.trivial - self.model, self.trivial.mean()
+        gains, scale = self.trivial - self.model, float(self.trivial.mean())
         by_luck = gains.mean() < min(2 * _standard_error(gains), 0.25 * scale)
         return bool(scale and not self.informed and (by_luck or gains.mean() < 0.02 * scale))
 
@@ -49,7 +49,8 @@ def overfitting(lesson: Lesson) -> Iterator[Finding]:
         if held_out is None:
             continue
         # Later rows may simply be harder, and the baseline shows by how much.
-        expected = train.model.mean() * max(held_out.trivial.mean() / train.trivial.mean(), 1)
+        harder = float(held_out.trivial.mean() / train.trivial.mean())
+        expected = train.model.mean() * max(harder, 1)
         gap = held_out.model.mean() - expected
         if gap > max(
             4 * expected, held_out.trivial.mean() / 4, 2 * _standard_error(held_out.model)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import LANES, load, short_loops, store
-from nnflow.numerics.network.layout import Floats
 
 Codes = NDArray[np.int32]
 

@@ -22,10 +22,11 @@ def training_values(train: Table, name: str, ctx: Context) -> Floats:
 def edges_of(x: Floats, steps: int, spacing: Spacing) -> Floats:
     """Rising edges from the least of `x` to the greatest. Edges that coincide become one."""
     shares = np.arange(steps + 1) / steps
+    edges: Floats
     if spacing == "uniform":
         edges = x.min() + (x.max() - x.min()) * shares
         # A value typed as 0.3 should meet the edge 0.3, not 0.29999999999999993.
-        edges[1:] = [*(float(f"{edge:.15g}") for edge in edges[1:-1].tolist()), x.max()]
+        edges[1:] = [*(float(f"{edge:.15g}") for edge in edges[1:-1].tolist()), float(x.max())]
     elif spacing == "quantile":
         edges = summaries.quantiles(x, shares)
     else:

@@ -72,7 +72,7 @@ class Map(Evaluator):
             if not (rows := rows & placed).any():
                 continue
             units, second = found.unit[rows], found.second[rows]
-            yield Score(None, split, "quantization_error", found.distance[rows].mean())
+            yield Score(None, split, "quantization_error", float(found.distance[rows].mean()))
             if (grid := stage.lattice) and (second >= 0).all():
                 beside = grid.adjacent(model["cells"][units], model["cells"][second])
                 yield Score(None, split, "topographic_error", (~beside).mean())
