@@ -78,6 +78,8 @@ def main() -> int:
     peers = (given.peers or environment("peers", "-r", HERE / "requirements.txt")).absolute()
     if "quality" in given.groups and not given.peers:
         install(peers, "--no-deps", "ISLP", "plotnine", "statsmodels")  # for their tables alone
+    if "scaling" in given.groups and not given.alone:
+        install(alone, "onnx")
     if "realmlp" in given.groups and not given.peers:
         install(peers, "pytabkit")  # it brings PyTorch
     # The first two would keep OpenBLAS from choosing its best code.

@@ -169,7 +169,9 @@ def rows() -> Iterator[Row]:
                 for place, work in enumerate(sorted(large, key=large.__getitem__, reverse=True)):
                     # Sorting and the processor's caches cost a little more than in proportion.
                     allowed = 15 * small[work]
-                    if place < 3 or large[work] > allowed:
+                    if place < 3 and large is small:  # nothing grew, so there is no target
+                        yield Row(f"`{work}`, {title}", "none", large[work], large[work], 0)
+                    elif place < 3 or large[work] > allowed:
                         grown = f"{large[work] / small[work]:.1f}x the time"
                         peer = "15x our time on a tenth"
                         yield Row(f"`{work}`, {title}", peer, large[work], allowed, 1, grown)

@@ -50,10 +50,10 @@ def overfitting(lesson: Lesson) -> Iterator[Finding]:
             continue
         # Later rows may simply be harder, and the baseline shows by how much.
         harder = float(held_out.trivial.mean() / train.trivial.mean())
-        expected = train.model.mean() * max(harder, 1)
+        expected = float(train.model.mean()) * max(harder, 1)
         gap = held_out.model.mean() - expected
         if gap > max(
-            4 * expected, held_out.trivial.mean() / 4, 2 * _standard_error(held_out.model)
+            4 * expected, float(held_out.trivial.mean()) / 4, 2 * _standard_error(held_out.model)
         ):
             found[name] = (
                 f'"{name}" has {train.said(train.model)} on {lesson.rows(len(train.model))}, and '
