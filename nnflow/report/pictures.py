@@ -36,7 +36,9 @@ def _pixels(image: ArrayLike) -> NDArray[Any]:
 def _encoded(shares: NDArray[Any], side: int) -> str:
     image = Image.fromarray((np.nan_to_num(shares).clip(0, 1) * 255).round().astype(np.uint8))
     photograph = max(image.size) > _AMONG_OTHERS
-    image.thumbnail((side, side))
+    if (shrink := side / max(image.size)) < 1:  # `thumbnail` can round a thin side to nothing
+        width, height = (max(round(length * shrink), 1) for length in image.size)
+        image = image.resize((width, height))
     content, kind = io.BytesIO(), "jpeg" if photograph else "png"
     image.save(content, kind, quality=85)
     return address(f"image/{kind}", content.getvalue())
