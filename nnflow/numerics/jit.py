@@ -43,8 +43,9 @@ def inner(**options: Any) -> Callable[[F], F]:
 
     It needs no entry from Python and counts no references, so it compiles and runs sooner.
     """
-    settings = _DEFAULTS | {"no_cpython_wrapper": True, "_nrt": False} | options
-    return cast(Callable[[F], F], numba.njit(**settings))
+    # Unless it is set, `forceinline` is taken from the first caller.
+    own = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": False}
+    return cast(Callable[[F], F], numba.njit(**_DEFAULTS | own | options))
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]

@@ -24,6 +24,11 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+def spare_cores() -> int:
+    """How many a stage can have to itself, while others run in this process."""
+    return max(1, cores() // max(1, one_blas_thread.holders))
+
+
 def blocks(rows: int, size: int) -> list[slice]:
     """Cut `rows` into runs of `size`."""
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]

@@ -46,10 +46,8 @@ def saliencies(
             if index:
                 slopes = _SLOPES[tables.activation](below)
                 curvature = curvature @ squares[index][1:].T * slopes**2
-        for codes, (row, _, height) in zip(
-            rows.codes[part].T, tables.onehots.tolist(), strict=True
-        ):
-            np.add.at(diagonals[0], row + codes[codes >= 0], curvature[codes >= 0] * height**2)
+        for picks, height in zip(rows.picks[part].T, tables.heights.tolist(), strict=True):
+            np.add.at(diagonals[0], picks[picks >= 0], curvature[picks >= 0] * height**2)
         progress()
     return [diagonal * square / 2 for diagonal, square in zip(diagonals, squares, strict=True)]
 

@@ -77,13 +77,14 @@ class Descent:
         piece = min(self.batch, _PIECE, layout.room)
         work = (layout.work + 1000) * (piece + 8)  # rows and steps have their fixed costs too
         self.pieces = _CALL // work + 1  # in one call
-        self.team = Team(max(1, min(threads, work // _SHARED, 8)))
+        threads = max(1, min(threads, work // _SHARED, 8))
+        self.team = Team(threads)
         first_rows = layout.shapes[0][0]
         masks = MASKS + int(layout.tables.layers["width"].max()) if settings.dropout else 0
         self.scratch = Scratch(
             units=layout.workspace(piece),
             deltas=aligned(piece, layout.columns),
-            codes=np.empty((piece, rows.codes.shape[1]), np.int32),
+            sheets=layout.sheets(threads),
             losses=np.zeros(piece),
             memory=aligned(3, layout.size),
             mirror=layout.mirror(weights),

@@ -1,4 +1,4 @@
-"""Eight float32 values that kernels treat as one, so that short loops use vector instructions.
+"""A register of float32 values that kernels treat as one, so that short loops are vectorised.
 
 LLVM's own vectoriser needs loops far longer than a small layer. Lanes take `+ - * /` with each
 other and with numbers. Nothing here checks bounds: arrays must be contiguous and `padded`.
@@ -9,11 +9,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 8
+# These are the features that Numba compiles for, and files its cache under.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES, REGISTERS = (16, 32) if "+avx512f" in _FEATURES else (8, 16)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _WHOLE = ir.VectorType(ir.IntType(32), LANES)
 
@@ -50,6 +52,20 @@ def call(builder: Any, name: str, *vectors: Any) -> Any:
     kind = ir.FunctionType(VECTOR, [VECTOR] * len(vectors))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
     return builder.call(function, vectors)
+
+
+def folded(builder: Any, vectors: list[Any]) -> Any:
+    """Emit lanes that start with the sum of each vector. There are 1, 2, 4 or 8 of those."""
+    size = LANES
+    while size := size // 2:
+        # Each partial sum is folded in half, so that two vectors of them fit into one.
+        low = [lane for lane in range(2 * LANES) if not lane & size]
+        halves = _WHOLE(low), _WHOLE([lane + size for lane in low])
+        vectors = [
+            builder.fadd(*(builder.shuffle_vector(a, b, half) for half in halves))
+            for a, b in zip(vectors[::2], vectors[1::2] or vectors, strict=True)
+        ]
+    return vectors[0]
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -165,3 +181,14 @@ def power_of_two(_: Any, exponent: Any) -> Any:
         return builder.bitcast(bits, VECTOR)
 
     return _lanes(exponent), _lanewise(emit)
+
+
+@instruction
+def rough_log2(_: Any, x: Any) -> Any:
+    """Within 0.09 for positive numbers: their bits, read as one fixed-point number."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        bits = builder.sitofp(builder.bitcast(x, _WHOLE), VECTOR)
+        return builder.fsub(builder.fmul(bits, VECTOR([2.0**-23] * LANES)), VECTOR([127] * LANES))
+
+    return _lanes(x), _lanewise(emit)

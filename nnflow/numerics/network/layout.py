@@ -2,7 +2,9 @@
 
 Outside this package a layer is a matrix (1 + inputs, units) whose first row is the bias. In the
 first layer, a row for each category of each one-hot column follows those of the dense inputs.
-Kernels take all layers in one flat array, with rows padded by zeros.
+Kernels take all layers in one flat array, with rows padded by zeros. An output layer of very few
+units would be mostly padding, so it is `narrow`: transposed, with each bias at the end of a vector
+of zeros, as the 1 that it weighs is in the workspace.
 """
 
 import operator
@@ -14,30 +16,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics.arrays import Floats, aligned
+from nnflow.numerics.jit import kernel
 from nnflow.numerics.network.activations import ACTIVATIONS
 from nnflow.numerics.network.lanes import LANES, padded
-from nnflow.numerics.network.losses import output_blocks
+from nnflow.numerics.network.losses import PARTS, output_blocks
 
 _LAYER = np.dtype(
     [
         ("inputs", np.int64),  # dense ones
         ("units", np.int64),
         ("width", np.int64),  # the units, padded
-        ("weights", np.int64),  # where the bias row starts
-        ("stride", np.int64),  # from one weight row to the next
+        ("narrow", np.int64),
+        ("lines", np.int64),  # of weights: the bias and the dense inputs, or if narrow, the units
+        ("weights", np.int64),  # where the first line starts
+        ("stride", np.int64),  # from one line to the next
         ("mirror", np.int64),  # where the transposed weights start
         ("source", np.int64),  # the inputs' first column in the workspace; a 1 lies before it
         ("column", np.int64),  # the units' first column
     ]
 )
-_ONEHOT = np.dtype([("row", np.int64), ("count", np.int64), ("height", np.float32)], align=True)
+_NARROW = 4  # units
 
 
 class Rows(NamedTuple):
     """Examples as kernels take them; `Layout.rows` makes them."""
 
     dense: Floats
-    codes: NDArray[np.int32]
+    picks: NDArray[np.int32]  # the first layer's row for each one-hot input, or -1
     targets: Floats
 
 
@@ -45,7 +50,7 @@ class Tables(NamedTuple):
     """A network's shape as kernels take it."""
 
     layers: NDArray[Any]
-    onehots: NDArray[Any]
+    heights: Floats  # of the unit that is on, for each one-hot input
     blocks: NDArray[Any]
     activation: int
 
@@ -77,20 +82,22 @@ class Layout:
 
         # The outputs come first in the workspace, so that losses can index them from 0.
         columns = np.cumsum([0] + [padded(size) + LANES for size in reversed(sizes)]).tolist()
-        self.columns = _stride(columns.pop())
+        self.columns = _stride(columns.pop() - LANES)
         self.room = 2**22 // self.columns + 1  # the most rows that a workspace should hold
         layers: list[tuple[int, ...]] = []
         self.size = self.mirror_size = 0
         for (rows, units), inputs in zip(self.shapes, sizes, strict=False):
-            width, stride = padded(units), _stride(units)
+            narrow = 0 < len(layers) == len(hidden) and units <= _NARROW
+            lines = units if narrow else 1 + inputs
+            stride = LANES + padded(inputs) if narrow else _stride(units)
             place = self.size, stride, self.mirror_size, columns.pop(), columns[-1]
-            self.size += rows * stride
-            self.mirror_size += units * padded(inputs) if layers else 0
-            layers.append((inputs, units, width, *place))
-        first_rows = np.cumsum([1 + dense, *counts])
+            self.size += (lines if layers else rows) * stride
+            self.mirror_size += units * padded(inputs) if layers and not narrow else 0
+            layers.append((inputs, units, padded(units), narrow, lines, *place))
+        self._firsts = np.cumsum([1 + dense, *counts], dtype=np.int32)
         self.tables = Tables(
             np.array(layers, _LAYER),
-            np.array([(row, *c) for row, c in zip(first_rows, onehots, strict=False)], _ONEHOT),
+            np.array([height for _, height in onehots], np.float32),
             output_blocks(targets),
             ACTIVATIONS[activation],
         )
@@ -100,21 +107,22 @@ class Layout:
 
     def unpack(self, weights: Floats) -> list[Floats]:
         """Views of the layers in flat weights."""
-        return [
-            weights[at : at + rows * stride].reshape(rows, stride)[:, :units]
-            for (rows, units), (at, stride) in zip(
-                self.shapes, self.tables.layers[["weights", "stride"]].tolist(), strict=True
-            )
-        ]
+        views = []
+        places = self.tables.layers[["weights", "stride", "narrow"]].tolist()
+        for (rows, units), (at, stride, narrow) in zip(self.shapes, places, strict=True):
+            lines = weights[at : at + (units if narrow else rows) * stride].reshape(-1, stride)
+            views.append(lines.T[LANES - 1 :][:rows] if narrow else lines[:, :units])
+        return views
 
     def mirror(self, weights: Floats) -> Floats:
         """The layers after the first, transposed and without biases, for errors to flow back."""
         mirror = aligned(self.mirror_size)
-        for layer, at in zip(
-            self.unpack(weights)[1:], self.tables.layers["mirror"][1:], strict=True
-        ):
-            inputs, units = layer[1:].shape
-            mirror[at : at + units * padded(inputs)].reshape(units, -1)[:, :inputs] = layer[1:].T
+        places = self.tables.layers[["mirror", "narrow"]].tolist()
+        for layer, (at, narrow) in zip(self.unpack(weights)[1:], places[1:], strict=True):
+            if not narrow:
+                inputs, units = layer[1:].shape
+                lines = mirror[at : at + units * padded(inputs)].reshape(units, -1)
+                lines[:, :inputs] = layer[1:].T
         return mirror
 
     def workspace(self, rows: int) -> Floats:
@@ -123,18 +131,33 @@ class Layout:
         units[:, self.ones] = 1
         return units
 
+    def sheets(self, count: int) -> Floats:
+        """Room for so many threads to judge the outputs."""
+        return aligned(count, PARTS, self.outputs, LANES)
+
     def rows(
         self, dense: NDArray[Any], codes: NDArray[Any], targets: NDArray[Any] | None = None
     ) -> Rows:
         """Check examples against this shape. A code outside its column's range turns no unit on."""
         count = len(dense)
-        if dense.shape != (count, self.dense) or codes.shape != (count, len(self.tables.onehots)):
+        if dense.shape != (count, self.dense) or codes.shape != (count, len(self.tables.heights)):
             raise ValueError("the inputs do not fit the network")
         if targets is None:
             targets = np.empty((0, self.outputs), np.float32)
         elif targets.shape != (count, self.outputs):
             raise ValueError("the targets do not fit the network")
-        return Rows(_fixed(dense, np.float32), _fixed(codes, np.int32), _fixed(targets, np.float32))
+        picks = np.empty(codes.shape, np.int32)
+        if picks.size:
+            _pick(_fixed(codes, np.int32), self._firsts, picks)
+        return Rows(_fixed(dense, np.float32), _fixed(picks, np.int32), _fixed(targets, np.float32))
+
+
+@kernel(_nrt=False)
+def _pick(codes: NDArray[np.int32], firsts: NDArray[np.int32], picks: NDArray[np.int32]) -> None:
+    for r in range(len(codes)):
+        for i in range(codes.shape[1]):
+            known = 0 <= codes[r, i] < firsts[i + 1] - firsts[i]
+            picks[r, i] = firsts[i] + codes[r, i] if known else -1
 
 
 def _stride(count: int) -> int:

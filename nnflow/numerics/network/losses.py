@@ -1,10 +1,11 @@
-"""Output units and their errors, one row at a time.
+"""Output units and their errors, for as many rows at a time as there are lanes.
 
 The outputs are cut into blocks, one for each target, with its own kind of unit and loss. Squared
 error is half the sum of squares. A target that is NaN costs nothing and teaches nothing.
+
+A network has few outputs, so here each row has a lane. A sheet is (parts, outputs, lanes).
 """
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,16 +14,28 @@ from numpy.typing import NDArray
 
 from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import short_loops
+from nnflow.numerics.network.activations import exp, log
+from nnflow.numerics.network.lanes import (
+    LANES,
+    Lanes,
+    absolute,
+    filled,
+    if_above,
+    load,
+    short_loops,
+    store,
+)
 
 LINEAR, LOGISTIC, SOFTMAX = range(3)
 SQUARED, CROSS_ENTROPY = range(2)
 OUTPUTS = {"linear": LINEAR, "logistic": LOGISTIC, "softmax": SOFTMAX}
 LOSSES = {"squared": SQUARED, "cross_entropy": CROSS_ENTROPY}
 
+PARTS = 5
+SUMS, RESPONSES, TARGETS, DELTAS, LOSS = range(PARTS)  # the whole loss lies at the first output
+
 _BLOCK = np.dtype([(name, np.int64) for name in ("start", "stop", "output", "loss")])
-_ZERO, _ONE = np.float32(0), np.float32(1)
-_FLOOR = np.float32(-40)  # smaller exponents lead to denormal numbers, which are slow
+_EXTREME = 40.0  # of exponents
 
 
 def output_blocks(targets: Iterable[tuple[int, str, str]]) -> NDArray[Any]:
@@ -37,65 +50,101 @@ def output_blocks(targets: Iterable[tuple[int, str, str]]) -> NDArray[Any]:
 
 
 @inner(forceinline=True)
-def respond(block: Any, sums: Floats, outputs: Floats) -> None:
-    """Fill a block's `outputs` from its `sums`."""
+def put(sheet: Floats, part: int, lane: int, source: Floats, row: int) -> None:
+    """Copy the first values of `source[row]` into one lane."""
     short_loops()
-    start, stop = np.uintp(block.start), np.uintp(block.stop)  # unsigned indices need no check
-    if block.output == LINEAR:
-        for j in range(start, stop):
-            outputs[j] = sums[j]
-    elif block.output == LOGISTIC:
-        for j in range(start, stop):
-            outputs[j] = _ONE / (_ONE + np.exp(-(_FLOOR if sums[j] < _FLOOR else sums[j])))
-    else:
-        top, total = sums[start], _ZERO
-        for j in range(start, stop):
-            top = sums[j] if sums[j] > top else top
-        for j in range(start, stop):
-            outputs[j] = np.exp(_FLOOR if sums[j] - top < _FLOOR else sums[j] - top)
-            total += outputs[j]
-        for j in range(start, stop):
-            outputs[j] /= total
+    for j in range(np.uintp(sheet.shape[1])):  # unsigned indices need no check
+        sheet[part, j, np.uintp(lane)] = source[np.uintp(row), j]
 
 
 @inner(forceinline=True)
-def judge(
-    block: Any, sums: Floats, outputs: Floats, targets: Floats, deltas: Floats, scale: np.float32
-) -> np.float32:
-    """A block's loss. `deltas`, which may be `outputs`, get `scale` times its slope by the sums."""
+def get(sheet: Floats, part: int, lane: int, out: Floats, row: int) -> None:
+    """The reverse of `put`."""
     short_loops()
-    start, stop = np.uintp(block.start), np.uintp(block.stop)
-    loss = _ZERO
-    if block.output != SOFTMAX:
-        for j in range(start, stop):
-            y, z, error = outputs[j], sums[j], outputs[j] - targets[j]
-            if math.isnan(targets[j]):
-                error = _ZERO
-            elif block.loss == CROSS_ENTROPY:
-                # By way of the likelier outcome, whose probability never rounds to zero.
-                loss += (z if z > 0 else _ZERO) - z * targets[j] - np.log(y if z > 0 else _ONE - y)
-            else:
-                loss += error * error * np.float32(0.5)
-                error *= y * (_ONE - y) if block.output == LOGISTIC else _ONE
-            deltas[j] = error * scale
-        return loss
+    for j in range(np.uintp(sheet.shape[1])):
+        out[np.uintp(row), j] = sheet[part, j, np.uintp(lane)]
 
-    mass, aimed, shared, top, likeliest = _ZERO, _ZERO, _ZERO, sums[start], _ZERO
-    for j in range(start, stop):
-        mass += targets[j]
-        aimed += targets[j] * sums[j]
-        shared += (outputs[j] - targets[j]) * outputs[j]
-        top = sums[j] if sums[j] > top else top
-        likeliest = outputs[j] if outputs[j] > likeliest else likeliest
-    for j in range(start, stop):
-        y, error = outputs[j], outputs[j] - targets[j]
-        if math.isnan(mass):
-            deltas[j] = _ZERO
-        elif block.loss == CROSS_ENTROPY:
-            deltas[j] = (y * mass - targets[j]) * scale
+
+@inner()
+def respond(blocks: NDArray[Any], sheet: Floats) -> None:
+    """Fill in the responses from the sums."""
+    short_loops()
+    sums, responses = sheet[SUMS], sheet[RESPONSES]
+    for block in blocks:
+        start, stop = block.start * LANES, block.stop * LANES
+        if block.output != SOFTMAX:
+            for at in range(start, stop, LANES):
+                z = load(sums, at)
+                y = z if block.output == LINEAR else 1 / (1 + exp(0 - z, _EXTREME))
+                store(responses, at, y)
+            continue
+        top, total = _greatest(sums, start, stop), filled(0)
+        for at in range(start, stop, LANES):
+            store(responses, at, exp(load(sums, at) - top, _EXTREME))
+            total = total + load(responses, at)
+        for at in range(start, stop, LANES):
+            store(responses, at, load(responses, at) / total)
+
+
+@inner()
+def judge(blocks: NDArray[Any], sheet: Floats, scale: np.float32) -> None:
+    """Fill in the loss, and as deltas, `scale` times its slope by the sums."""
+    short_loops()
+    loss = filled(0)
+    for block in blocks:
+        if block.output == SOFTMAX:
+            loss = loss + _judge_together(block, sheet, scale)
         else:
-            loss += error * error * np.float32(0.5)
-            deltas[j] = y * (error - shared) * scale
-    if block.loss == CROSS_ENTROPY and not math.isnan(mass):
-        loss = mass * top - aimed - mass * np.log(likeliest)
-    return loss
+            loss = loss + _judge_each(block, sheet, scale)
+    store(sheet[LOSS], 0, loss)
+
+
+@inner(inline="always")
+def _judge_each(block: Any, sheet: Floats, scale: np.float32) -> Lanes:
+    total = filled(0)
+    for at in range(block.start * LANES, block.stop * LANES, LANES):
+        y, target = load(sheet[RESPONSES], at), load(sheet[TARGETS], at)
+        error = y - target
+        if block.loss == CROSS_ENTROPY:
+            # By way of the likelier outcome, whose probability never rounds to zero.
+            z = load(sheet[SUMS], at)
+            loss = if_above(z, 0, z, 0) - z * target - log(if_above(z, 0, y, 1 - y))
+        else:
+            loss = error * error * 0.5
+            error = error * (y * (1 - y)) if block.output == LOGISTIC else error
+        total = total + _if_known(target, loss)
+        store(sheet[DELTAS], at, _if_known(target, error * scale))
+    return total
+
+
+@inner(inline="always")
+def _judge_together(block: Any, sheet: Floats, scale: np.float32) -> Lanes:
+    start, stop = block.start * LANES, block.stop * LANES
+    sums, responses, targets = sheet[SUMS], sheet[RESPONSES], sheet[TARGETS]
+    top = _greatest(sums, start, stop)
+    mass = behind = shared = squares = filled(0)
+    for at in range(start, stop, LANES):
+        y, target = load(responses, at), load(targets, at)
+        mass, behind = mass + target, behind + target * (top - load(sums, at))
+        shared, squares = shared + (y - target) * y, squares + (y - target) * (y - target)
+    for at in range(start, stop, LANES):
+        y, target = load(responses, at), load(targets, at)
+        error = y * mass - target if block.loss == CROSS_ENTROPY else y * (y - target - shared)
+        store(sheet[DELTAS], at, _if_known(mass, error * scale))
+    if block.loss == CROSS_ENTROPY:
+        return _if_known(mass, behind - mass * log(_greatest(responses, start, stop)))
+    return _if_known(mass, squares * 0.5)
+
+
+@inner(forceinline=True)
+def _greatest(values: Floats, start: int, stop: int) -> Lanes:
+    short_loops()
+    top = load(values, start)
+    for at in range(start + LANES, stop, LANES):
+        top = if_above(load(values, at), top, load(values, at), top)
+    return top
+
+
+@inner(forceinline=True)
+def _if_known(target: Lanes, value: Lanes) -> Lanes:
+    return if_above(absolute(target), -1, value, 0)

@@ -79,6 +79,5 @@ class Network:
     ) -> float:
         layout = self.layout
         units = layout.workspace(min(len(order), _PIECE, layout.room)) if units is None else units
-        codes = np.empty((len(units), rows.codes.shape[1]), np.int32)
-        spare = np.empty(layout.outputs, np.float32)
-        return infer(layout.tables, self.members, rows, order, units, codes, spare, outputs)
+        sheet = layout.sheets(1)[0]
+        return infer(layout.tables, self.members, rows, order, units, sheet, outputs)

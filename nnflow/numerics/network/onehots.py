@@ -1,45 +1,38 @@
 """One-hot inputs in the first layer: each picks a row of weights, so nothing is multiplied out.
 
-`codes` holds that row for each example and input, or -1. Several lanes of an example stay in
-registers while all its inputs go by.
+Row r of the workspace holds example `order[r]`. Several lanes of it stay in registers while all
+its inputs go by.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nnflow.numerics.arrays import Floats
+from nnflow.numerics.arrays import Flags, Floats, Indices
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import LANES, load, short_loops, store
+from nnflow.numerics.network.layout import Tables
 
-Codes = NDArray[np.int32]
+Picks = NDArray[np.int32]
 
 
 @inner()
 def gather(
-    onehots: Any,
-    weights: Floats,
-    stride: int,
-    codes: Codes,
-    low: int,
-    high: int,
-    units: Floats,
-    column: int,
-    width: int,
+    net: Tables, weights: Floats, picks: Picks, order: Indices, units: Floats, low: int, high: int
 ) -> None:
     """Add the picked rows to the sums of the examples from `low` to `high`."""
     short_loops()
+    heights, first = net.heights, net.layers[0]
+    stride, width, column = first.stride, first.width, first.column
     wide = width & -4 * LANES
     for r in range(low, high):
-        picked, row = codes[np.uintp(r)], r * units.shape[1] + column
+        picked, row = picks[np.uintp(order[np.uintp(r)])], r * units.shape[1] + column
         for j in range(0, wide, 4 * LANES):
             at = row + j
             a, b = load(units, at), load(units, at + LANES)
             c, d = load(units, at + 2 * LANES), load(units, at + 3 * LANES)
             for i in range(np.uintp(len(picked))):
                 if picked[i] >= 0:
-                    start, height = picked[i] * stride + j, onehots[i].height
+                    start, height = picked[i] * stride + j, heights[i]
                     a = a + load(weights, start) * height
                     b = b + load(weights, start + LANES) * height
                     c = c + load(weights, start + 2 * LANES) * height
@@ -52,32 +45,25 @@ def gather(
             a = load(units, row + j)
             for i in range(np.uintp(len(picked))):
                 if picked[i] >= 0:
-                    a = a + load(weights, picked[i] * stride + j) * onehots[i].height
+                    a = a + load(weights, picked[i] * stride + j) * heights[i]
             store(units, row + j, a)
 
 
 @inner()
-def scatter(
-    onehots: Any,
-    gradient: Floats,
-    stride: int,
-    codes: Codes,
-    count: int,
-    deltas: Floats,
-    column: int,
-    width: int,
-) -> None:
-    """Add the deltas of the first `count` examples to the gradient of the rows that they picked."""
+def scatter(net: Tables, gradient: Floats, picks: Picks, order: Indices, deltas: Floats) -> None:
+    """Add the examples' deltas to the gradient of the rows that they picked."""
     short_loops()
+    heights, first = net.heights, net.layers[0]
+    stride, width, column = first.stride, first.width, first.column
     wide = width & -4 * LANES
-    for r in range(count):
-        picked, row = codes[np.uintp(r)], r * deltas.shape[1] + column
+    for r in range(len(order)):
+        picked, row = picks[np.uintp(order[r])], r * deltas.shape[1] + column
         for j in range(0, wide, 4 * LANES):
             a, b = load(deltas, row + j), load(deltas, row + j + LANES)
             c, d = load(deltas, row + j + 2 * LANES), load(deltas, row + j + 3 * LANES)
             for i in range(np.uintp(len(picked))):
                 if picked[i] >= 0:
-                    at, height = picked[i] * stride + j, onehots[i].height
+                    at, height = picked[i] * stride + j, heights[i]
                     store(gradient, at, load(gradient, at) + a * height)
                     store(gradient, at + LANES, load(gradient, at + LANES) + b * height)
                     store(gradient, at + 2 * LANES, load(gradient, at + 2 * LANES) + c * height)
@@ -87,15 +73,15 @@ def scatter(
             for i in range(np.uintp(len(picked))):
                 if picked[i] >= 0:
                     at = picked[i] * stride + j
-                    store(gradient, at, load(gradient, at) + a * onehots[i].height)
+                    store(gradient, at, load(gradient, at) + a * heights[i])
 
 
 @inner()
-def enqueue(codes: Codes, count: int, met: NDArray[np.bool_], queue: NDArray[np.int64]) -> None:
+def enqueue(picks: Picks, order: Indices, met: Flags, queue: Indices) -> None:
     """List the picked rows that this batch has not yet met. `queue[0]` is how many there are."""
     short_loops()
-    for r in range(np.uintp(count)):
-        for row in codes[r]:
+    for example in order:
+        for row in picks[np.uintp(example)]:
             if row >= 0 and not met[np.uintp(row)]:
                 met[np.uintp(row)] = True
                 queue[0] += 1

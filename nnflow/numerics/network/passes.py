@@ -4,7 +4,7 @@ Rows go through a workspace a piece at a time. `units` holds each row's inputs, 
 output sums side by side, and `deltas` holds the loss's slope by each sum in the same places.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,21 @@ from nnflow.numerics.jit import inner, kernel, variable
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.batches import draw
 from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
+from nnflow.numerics.network.layers import accumulate, adjust, pull, reflect, weigh
 from nnflow.numerics.network.layout import Rows, Tables
-from nnflow.numerics.network.losses import judge, respond
+from nnflow.numerics.network.losses import (
+    DELTAS,
+    LOSS,
+    RESPONSES,
+    SUMS,
+    TARGETS,
+    get,
+    judge,
+    put,
+    respond,
+)
 from nnflow.numerics.network.onehots import enqueue, gather, scatter
 from nnflow.numerics.network.optimizers import SGD, Rule, pace, update
-from nnflow.numerics.network.products import matrix, multiply
 from nnflow.numerics.network.team import Gate, meet
 
 _AHEAD = 12  # rows between a prefetch and its use
@@ -31,7 +41,7 @@ class Scratch(NamedTuple):
 
     units: Floats
     deltas: Floats
-    codes: NDArray[np.int32]  # the weight row of each one-hot input in the piece, or -1
+    sheets: Floats  # one for each thread
     losses: NDArray[np.float64]  # summed for each row of the workspace
     memory: Floats  # the gradient and the optimizer's moments
     mirror: Floats  # the layers after the first, transposed
@@ -51,20 +61,19 @@ def _forward(
     low: int,
     high: int,
     units: Floats,
-    codes: NDArray[np.int32],
     masks: Floats,
     seed: int,
 ) -> None:
     """Fill each row r of the workspace from `low` to `high` with example `order[offset + r]`."""
     short_loops()
-    layers, onehots, span = net.layers, net.onehots, units.shape[1]
+    layers, span = net.layers, units.shape[1]
     count, source, dense = layers[0].inputs, layers[0].source, rows.dense
     for r in range(low, high):
         if offset + r + _AHEAD < len(order):  # shuffled rows are never in the cache
             soon = order[np.uintp(offset + r + _AHEAD)]
             for i in range(0, min(count + 15, 128), 16):
                 prefetch(dense, soon * count + i)
-            prefetch(rows.codes, soon * len(onehots))
+            prefetch(rows.picks, soon * rows.picks.shape[1])
             prefetch(rows.targets, soon * rows.targets.shape[1])
         row = np.uintp(order[offset + r])
         at, start = r * span + source, np.intp(row) * count
@@ -75,19 +84,12 @@ def _forward(
         else:
             for i in range(count):
                 units[np.uintp(r), np.uintp(source + i)] = dense[row, i]
-        for c in range(len(onehots)):
-            code = rows.codes[row, c]
-            codes[np.uintp(r), c] = onehots[c].row + code if 0 <= code < onehots[c].count else -1
 
     for index in range(len(layers)):
-        layer = layers[index]
-        width, column, stride = layer.width, layer.column, layer.stride
-        sums = matrix(units, low * span + column, span, 1)
-        inputs = matrix(units, low * span + layer.source - 1, span, 1)
-        links = matrix(weights, layer.weights, stride, 1)
-        multiply(sums, inputs, links, high - low, layer.inputs + 1, width, np.bool_(False))
-        if index == 0 and len(onehots):
-            gather(onehots, weights, stride, codes, low, high, units, column, width)
+        width, column = layers[index].width, layers[index].column
+        weigh(layers[index], weights, units, low, high)
+        if index == 0 and len(net.heights):
+            gather(net, weights, rows.picks, order[offset:], units, low, high)
         for r in range(low, high if index < len(layers) - 1 else low):
             at = r * span + column
             for j in range(0, width, LANES):
@@ -98,9 +100,16 @@ def _forward(
                     store(units, at + j, load(units, at + j) * load(masks, start + j))
 
 
-@inner(inline="always")
+@inner()
 def _backward(
-    net: Tables, scratch: Scratch, offset: int, low: int, high: int, seed: int, stay: float
+    net: Tables,
+    weights: Floats,
+    scratch: Scratch,
+    offset: int,
+    low: int,
+    high: int,
+    seed: int,
+    stay: float,
 ) -> None:
     """Carry the outputs' deltas back to every hidden unit."""
     short_loops()
@@ -108,10 +117,7 @@ def _backward(
     span = units.shape[1]
     for index in range(len(net.layers) - 1, 0, -1):
         layer, width = net.layers[index], net.layers[index - 1].width
-        below = matrix(deltas, low * span + layer.source, span, 1)
-        above = matrix(deltas, low * span + layer.column, span, 1)
-        links = matrix(scratch.mirror, layer.mirror, width, 1)
-        multiply(below, above, links, high - low, layer.units, width, np.bool_(False))
+        pull(layer, weights, scratch.mirror, deltas, low, high)
         for r in range(low, high):
             at = r * span + layer.source
             for j in range(0, width, LANES):
@@ -121,17 +127,6 @@ def _backward(
                 start = draw(seed + index - 1, offset + r, MASKS)
                 for j in range(0, width, LANES):
                     store(deltas, at + j, load(deltas, at + j) * load(masks, start + j))
-
-
-@inner(inline="always")
-def _reflect(layer: Any, weights: Floats, mirror: Floats, low: int, high: int) -> None:
-    """Copy a layer's weight rows `low` to `high` into its transpose."""
-    short_loops()
-    width, stride = (layer.inputs + LANES - 1) & -LANES, layer.stride
-    for j in range(layer.units):
-        to, start = layer.mirror + j * width - 1, layer.weights + j
-        for i in range(low if low else 1, high):
-            mirror[np.uintp(to + i)] = weights[np.uintp(start + i * stride)]
 
 
 @inner(forceinline=True)
@@ -166,7 +161,7 @@ def descend(
     """
     short_loops()
     units, deltas, memory, alive = scratch.units, scratch.deltas, scratch.memory, scratch.alive
-    span = units.shape[1]
+    sheet = scratch.sheets[worker]
     # Plain descent needs no stored gradient: deltas times the rate go straight to the weights.
     direct = rule.kind == SGD and batch == 1 and rule.momentum + rule.decay + len(alive) == 0
     gradient = weights if direct else memory[0]
@@ -177,15 +172,20 @@ def descend(
         low, high = _share(count, worker, workers)
         rate, kept = pace(rule, steps + step)
 
-        codes, masks = scratch.codes, scratch.masks
-        _forward(net, weights, rows, order, start, low, high, units, codes, masks, seed)
+        _forward(net, weights, rows, order, start, low, high, units, scratch.masks, seed)
         scale = np.float32(-rate if direct else 1 / (end - step * batch))
-        for block in net.blocks:
-            for r in range(low, high):
-                sums, outputs, targets = units[r], deltas[r], rows.targets[order[start + r]]
-                respond(block, sums, outputs)
-                scratch.losses[r] += judge(block, sums, outputs, targets, outputs, scale)
-        _backward(net, scratch, start, low, high, seed, stay)
+        for top in range(low, high, LANES):
+            lanes = min(LANES, high - top)
+            for lane in range(lanes):
+                put(sheet, SUMS, lane, units, top + lane)
+                put(sheet, TARGETS, lane, rows.targets, order[np.uintp(start + top + lane)])
+            respond(net.blocks, sheet)
+            judge(net.blocks, sheet, scale)
+            for lane in range(lanes):
+                get(sheet, DELTAS, lane, deltas, top + lane)
+                scratch.losses[np.uintp(top + lane)] += sheet[LOSS, 0, np.uintp(lane)]
+        _backward(net, weights, scratch, start, low, high, seed, stay)
+        piece = order[start : start + count]
         start += count
         arrivals += 2 * workers
         if workers > 1:
@@ -194,25 +194,19 @@ def descend(
         due = start == end and not direct
         for index in range(len(net.layers)):
             layer = net.layers[index]
-            stride = layer.stride
-            low, high = _share(layer.inputs + 1, worker, workers)
+            low, high = _share(layer.lines, worker, workers)
             for top in range(low, high, _BAND):
-                band, at = min(_BAND, high - top), layer.weights + top * stride
-                inputs = matrix(units, layer.source - 1 + top, 1, span)
-                above = matrix(deltas, layer.column, span, 1)
-                out = matrix(gradient, at, stride, 1)
-                multiply(out, inputs, above, band, count, layer.width, np.bool_(True))
+                bottom = min(top + _BAND, high)
+                accumulate(layer, gradient, units, deltas, count, top, bottom)
                 if due:
-                    bias = at if top else at + stride  # biases do not decay
-                    update(rule, rate, 1.0, weights, memory, alive, at, bias)
-                    update(rule, rate, kept, weights, memory, alive, bias, at + band * stride)
+                    adjust(layer, rule, rate, kept, weights, memory, alive, top, bottom)
             if index and start == end:
-                _reflect(layer, weights, scratch.mirror, low, high)
-        if worker == 0 and len(net.onehots):
-            first = net.layers[0]
-            stride, column = first.stride, first.column
-            scatter(net.onehots, gradient, stride, codes, count, deltas, column, first.width)
-            enqueue(codes, count, scratch.met, scratch.queue)
+                reflect(layer, weights, scratch.mirror, low, high)
+        if worker == 0 and len(net.heights):
+            stride = net.layers[0].stride
+            scatter(net, gradient, rows.picks, piece, deltas)
+            if not direct:
+                enqueue(rows.picks, piece, scratch.met, scratch.queue)
             if due:  # only the batch's own categories move, so the cost follows the rows
                 for i in range(scratch.queue[0]):
                     row = scratch.queue[i + 1]
@@ -232,8 +226,7 @@ def infer(
     rows: Rows,
     order: NDArray[np.int64],
     units: Floats,
-    codes: NDArray[np.int32],
-    spare: Floats,
+    sheet: Floats,
     outputs: Floats,
 ) -> float:
     """Add every member's outputs to `outputs`, or if that is empty, return their summed loss."""
@@ -243,15 +236,20 @@ def infer(
         for start in range(0, len(order), len(units)):
             count, none = min(len(units), len(order) - start), variable(0)
             weights = members[member]
-            _forward(net, weights, rows, order, start, none, count, units, codes, spare[:0], none)
-            for block in net.blocks:
-                for r in range(count):
-                    respond(block, units[r], spare)
-                    if len(outputs):
-                        for j in range(block.start, block.stop):
-                            outputs[start + r, j] += spare[j]
-                    else:
-                        loss += judge(
-                            block, units[r], spare, rows.targets[order[start + r]], spare, one
-                        )
+            _forward(net, weights, rows, order, start, none, count, units, weights[:0], none)
+            for top in range(0, count, LANES):
+                lanes = min(LANES, count - top)
+                for lane in range(lanes):
+                    put(sheet, SUMS, lane, units, top + lane)
+                respond(net.blocks, sheet)
+                if len(outputs):
+                    for lane in range(lanes):
+                        for j in range(outputs.shape[1]):
+                            outputs[start + top + lane, j] += sheet[RESPONSES, j, lane]
+                    continue
+                for lane in range(lanes):
+                    put(sheet, TARGETS, lane, rows.targets, order[start + top + lane])
+                judge(net.blocks, sheet, one)
+                for lane in range(lanes):
+                    loss += sheet[LOSS, 0, lane]
     return loss

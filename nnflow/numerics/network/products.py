@@ -1,8 +1,8 @@
 """Matrix products for layers.
 
 BLAS spends longer preparing a small product than computing it, and rounds a row differently
-according to the rows around it. Here each element is summed in order of the inner index, so it has
-the same bits however rows are batched or shared among threads.
+according to the rows around it. Here each element is summed in one fixed order, so it has the same
+bits however rows are batched or shared among threads.
 """
 
 from collections.abc import Callable
@@ -14,12 +14,23 @@ from numba import types
 from numba.core import cgutils
 
 from nnflow.numerics.jit import inner, variable
-from nnflow.numerics.network.lanes import LANES, VECTOR, call, instruction, short_loops, spread
+from nnflow.numerics.network.lanes import (
+    LANES,
+    REGISTERS,
+    VECTOR,
+    call,
+    folded,
+    instruction,
+    short_loops,
+    spread,
+)
 
 Matrix: TypeAlias = tuple[int, int, int]  # address; floats to the next row; to the next column
 Factors: TypeAlias = tuple[Matrix, Matrix, Matrix, Any]  # out, left, right, add
 _MATRIX = types.UniTuple(types.intp, 3)
-_DEPTH = 256  # so many rows of the right factor stay in the first-level cache
+_DEPTH = 2**14 // (
+    REGISTERS * LANES // 2
+)  # so many rows of the right factor stay in the first-level cache
 
 
 @instruction
@@ -34,51 +45,88 @@ def matrix(_: Any, array: Any, at: Any, down: Any, across: Any) -> Any:
     return _MATRIX(array, types.intp, types.intp, types.intp), lower
 
 
+def _element(builder: Any, of: Any, row: Any, column: Any, down: int = 0) -> Any:
+    """Emit the address of element (row + down, column)."""
+    address, row_step, column_step = cgutils.unpack_tuple(builder, of)
+    pointer = builder.inttoptr(address, ir.FloatType().as_pointer())
+    for count, step in (row, row_step), (column, column_step), (cgutils.intp_t(down), row_step):
+        pointer = builder.gep(pointer, [builder.mul(count, step)])
+    return pointer
+
+
+def _vector(builder: Any, of: Any, row: Any, column: Any, down: int = 0, across: int = 0) -> Any:
+    """Likewise for lanes, `across` vectors further on, where columns lie side by side."""
+    of = builder.insert_value(of, cgutils.intp_t(1), 2)
+    first = builder.bitcast(_element(builder, of, row, column, down), VECTOR.as_pointer())
+    return builder.gep(first, [cgutils.intp_t(across)])
+
+
+def _add_product(builder: Any, total: Any, a: Any, b: Any) -> None:
+    builder.store(call(builder, "fmuladd", a, b, builder.load(total)), total)
+
+
+def _block(lower: Callable[..., None]) -> Callable[..., Any]:
+    """An instruction that sums a block from element (i, j) on, for inner indices in a range."""
+
+    def typer(_: Any, factors: Any, i: Any, j: Any, start: Any, stop: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            lower(builder, *cgutils.unpack_tuple(builder, values[0]), *values[1:])
+
+        return types.void(factors, *[types.intp] * 4), emit
+
+    return instruction(typer)
+
+
 def _tile(rows: int, vectors: int) -> Callable[..., Any]:
-    """An instruction that sums `rows` by `vectors` lanes of a product in registers."""
+    """`rows` by `vectors` lanes of a product, summed in registers."""
     cells = list(product(range(rows), range(vectors)))
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        (out, left, right, add), (i, j, start, stop) = (
-            cgutils.unpack_tuple(builder, values[0]),
-            values[1:],
-        )
-
-        def element(of: Any, row: Any, column: Any, down: int, across: int) -> Any:
-            address, row_step, column_step = cgutils.unpack_tuple(builder, of)
-            column_step = column_step if of is left else cgutils.intp_t(1)
-            pointer = builder.inttoptr(address, ir.FloatType().as_pointer())
-            steps = row_step, column_step, row_step, column_step
-            counts = row, column, cgutils.intp_t(down), cgutils.intp_t(across)
-            for count, step in zip(counts, steps, strict=True):
-                pointer = builder.gep(pointer, [builder.mul(count, step)])
-            return pointer if of is left else builder.bitcast(pointer, VECTOR.as_pointer())
-
-        places = {(r, v): element(out, i, j, r, v * LANES) for r, v in cells}
+    def lower(builder: Any, out: Any, left: Any, right: Any, add: Any, *where: Any) -> None:
+        i, j, start, stop = where
+        places = {cell: _vector(builder, out, i, j, *cell) for cell in cells}
         sums = {cell: cgutils.alloca_once_value(builder, VECTOR(None)) for cell in cells}
         with builder.if_then(add):
             for cell in cells:
                 builder.store(builder.load(places[cell], align=4), sums[cell])
         with cgutils.for_range(builder, stop, start=start) as loop:
             k = loop.index
-            b = [builder.load(element(right, k, j, 0, v * LANES), align=4) for v in range(vectors)]
+            b = [builder.load(_vector(builder, right, k, j, 0, v), align=4) for v in range(vectors)]
             for r in range(rows):
-                a = spread(builder, builder.load(element(left, i, k, r, 0)))
+                a = spread(builder, builder.load(_element(builder, left, i, k, r)))
                 for v in range(vectors):
-                    total = call(builder, "fmuladd", a, b[v], builder.load(sums[r, v]))
-                    builder.store(total, sums[r, v])
+                    _add_product(builder, sums[r, v], a, b[v])
         for cell in cells:
             builder.store(builder.load(sums[cell]), places[cell], align=4)
 
-    def typer(_: Any, factors: Any, i: Any, j: Any, start: Any, stop: Any) -> Any:
-        return types.void(factors, *[types.intp] * 4), lower
-
-    return instruction(typer)
+    return _block(lower)
 
 
-# Each fills as many of sixteen vector registers as its shape allows.
-_six_rows, _four_rows, _narrow = _tile(6, 2), _tile(4, 2), _tile(8, 1)
-_long_row, _row, _short_row = _tile(1, 8), _tile(1, 2), _tile(1, 1)
+def _dots(rows: int) -> Callable[..., Any]:
+    """So many rows of `left` times row j of `right`. The inner index counts whole vectors."""
+
+    def lower(builder: Any, out: Any, left: Any, right: Any, _: Any, *where: Any) -> None:
+        i, j, start, stop = where
+        sums = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in range(rows)]
+        with cgutils.for_range(builder, stop, start=start) as loop:
+            k = builder.mul(loop.index, cgutils.intp_t(LANES))
+            b = builder.load(_vector(builder, right, j, k), align=4)
+            for r, total in enumerate(sums):
+                a = builder.load(_vector(builder, left, i, k, r), align=4)
+                _add_product(builder, total, a, b)
+        totals = folded(builder, [builder.load(total) for total in sums])
+        for r in range(rows):
+            total = builder.extract_element(totals, cgutils.int32_t(r))
+            builder.store(total, _element(builder, out, i, j, r))
+
+    return _block(lower)
+
+
+# Each fills as many of the vector registers as its shape allows.
+_WIDE = REGISTERS // 8
+_six_rows, _four_rows, _two_rows = _tile(6, _WIDE), _tile(4, _WIDE), _tile(2, _WIDE)
+_half, _narrow = _tile(8, _WIDE // 2), _tile(8, 1)
+_long_row, _row, _short_row = _tile(1, 64 // LANES), _tile(1, 2), _tile(1, 1)
+_eight_dots, _dot = _dots(8), _dots(1)
 
 
 @inner(inline="always")
@@ -94,9 +142,24 @@ def multiply(
     if depth == 1:
         _outer(factors, rows, columns)
     elif rows == 1:
-        _by_row(factors, variable(0), variable(0), depth, columns)
+        _by_row(factors, variable(0), variable(0), columns, variable(0), depth)
     else:
         _by_tile(factors, rows, depth, columns)
+
+
+@inner()
+def multiply_transposed(
+    out: Matrix, left: Matrix, right: Matrix, rows: int, depth: int, columns: int
+) -> None:
+    """Set `out` to `left` times the transpose of `right`. Here it is `depth` that is padded."""
+    short_loops()
+    factors, tiled = (out, left, right, False), rows & -8
+    for i in range(0, tiled, 8):
+        for j in range(columns):
+            _eight_dots(factors, i, j, 0, depth // LANES)
+    for i in range(tiled, rows):
+        for j in range(columns):
+            _dot(factors, i, j, 0, depth // LANES)
 
 
 @inner()
@@ -108,12 +171,11 @@ def _outer(factors: Factors, rows: int, columns: int) -> None:
 
 
 @inner()
-def _by_row(factors: Factors, i: int, start: int, stop: int, columns: int) -> None:
+def _by_row(factors: Factors, i: int, j: int, columns: int, start: int, stop: int) -> None:
     short_loops()
-    j = 0
-    while columns - j >= 8 * LANES:
+    while columns - j >= 64:
         _long_row(factors, i, j, start, stop)
-        j += 8 * LANES
+        j += 64
     while columns - j >= 2 * LANES:
         _row(factors, i, j, start, stop)
         j += 2 * LANES
@@ -123,21 +185,28 @@ def _by_row(factors: Factors, i: int, start: int, stop: int, columns: int) -> No
 
 @inner()
 def _by_tile(factors: Factors, rows: int, depth: int, columns: int) -> None:
-    wide = columns & -2 * LANES
-    tiled = rows - rows % 8 if wide < columns else rows - rows % 2 if rows >= 4 else 0
+    short_loops()
+    wide, pairs, eights = columns & -_WIDE * LANES, rows & -2, rows & -8
+    half = columns & -_WIDE // 2 * LANES
     start = variable(0)
     while start < depth:
         stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
-        for j in range(0, wide, 2 * LANES):
+        for j in range(0, wide, _WIDE * LANES):
             i = 0
-            while tiled - i >= 6 and tiled - i != 8:
+            while pairs - i >= 6 and pairs - i != 8:
                 _six_rows(factors, i, j, start, stop)
                 i += 6
-            while i < tiled:
+            while pairs - i >= 4:
                 _four_rows(factors, i, j, start, stop)
                 i += 4
-        for i in range(0, tiled if wide < columns else 0, 8):
-            _narrow(factors, i, wide, start, stop)
-        for i in range(tiled, rows):
-            _by_row(factors, i, start, stop, columns)
+            if i < pairs:
+                _two_rows(factors, i, j, start, stop)
+        if pairs < rows:
+            _by_row(factors, pairs, variable(0), wide, start, stop)
+        for i in range(0, eights if wide < half else 0, 8):
+            _half(factors, i, wide, start, stop)
+        for i in range(0, eights if half < columns else 0, 8):
+            _narrow(factors, i, half, start, stop)
+        for i in range(eights, rows if wide < columns else 0):
+            _by_row(factors, i, wide, columns, start, stop)
         factors, start = (factors[0], factors[1], factors[2], stop > 0), stop

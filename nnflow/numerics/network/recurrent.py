@@ -46,7 +46,7 @@ class Unrolled:
     ) -> None:
         count, hidden = len(inputs), layout.shapes[0][1]
         context = hidden if mu is None else layout.outputs
-        if len(layout.shapes) != 2 or len(layout.tables.onehots):
+        if len(layout.shapes) != 2 or len(layout.tables.heights):
             raise ValueError("a recurrent network has dense inputs and one hidden layer")
         if inputs.shape != (count, layout.dense - context) or firsts.shape != (count,):
             raise ValueError("the inputs do not fit the network")
@@ -69,8 +69,9 @@ class Unrolled:
         self.scratch = Scratch(
             units,
             aligned(*units.shape),
+            layout.sheets(1)[0],
             aligned(SIDE_BY_SIDE, padded(context)),
-            aligned(layout.outputs, padded(hidden)),
+            aligned(layout.mirror_size),
             aligned(hidden, padded(context)),
             aligned(3, 0 if targets is None else layout.size),
         )

@@ -8,12 +8,25 @@ from typing import NamedTuple
 import numpy as np
 
 from nnflow.numerics.arrays import Flags, Floats, Indices
-from nnflow.numerics.jit import inner, kernel
+from nnflow.numerics.jit import inner, kernel, variable
 from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.lanes import LANES, filled, load, store
+from nnflow.numerics.network.layers import accumulate, adjust, pull, reflect, weigh
 from nnflow.numerics.network.layout import Tables
-from nnflow.numerics.network.losses import LINEAR, SOFTMAX, judge, respond
-from nnflow.numerics.network.optimizers import Rule, pace, update
+from nnflow.numerics.network.losses import (
+    DELTAS,
+    LINEAR,
+    LOSS,
+    RESPONSES,
+    SOFTMAX,
+    SUMS,
+    TARGETS,
+    get,
+    judge,
+    put,
+    respond,
+)
+from nnflow.numerics.network.optimizers import Rule, pace
 from nnflow.numerics.network.products import matrix, multiply
 
 SIDE_BY_SIDE = 16  # windows in the workspace
@@ -31,10 +44,31 @@ class Steps(NamedTuple):
 class Scratch(NamedTuple):
     units: Floats  # a row for each step of each window
     deltas: Floats
+    sheet: Floats
     carried: Floats  # for each window, the loss's slope by the context of the step after
-    to_hidden: Floats  # the output weights, transposed
+    mirror: Floats  # the output weights, transposed
     to_context: Floats  # the context weights, transposed
     memory: Floats  # the gradient and the optimizer's moments
+
+
+@inner()
+def _judged(
+    net: Tables,
+    rows: Steps,
+    scratch: Scratch,
+    windows: Indices,
+    t: int,
+    top: int,
+    scale: np.float32,
+) -> None:
+    """Fill the sheet for step `t` of each window. Without targets, deltas and losses stay zero."""
+    for w in range(len(windows)):
+        put(scratch.sheet, SUMS, w, scratch.units, top + w)
+        if len(rows.targets) and t < windows[w, 1]:
+            put(scratch.sheet, TARGETS, w, rows.targets, windows[w, 0] + t)
+    respond(net.blocks, scratch.sheet)
+    if len(rows.targets):
+        judge(net.blocks, scratch.sheet, scale)
 
 
 @inner()
@@ -61,26 +95,22 @@ def _forward(
             units[top + w, context + i] = contexts[row, i]
     for index in range(2):
         layer = net.layers[index]
-        sums = matrix(units, top * span + layer.column, span, 1)
-        below = matrix(units, top * span + layer.source - 1, span, 1)
-        links = matrix(weights, layer.weights, layer.stride, 1)
-        multiply(sums, below, links, len(windows), layer.inputs + 1, layer.width, np.bool_(False))
+        weigh(layer, weights, units, top, top + len(windows))
         for w in range(len(windows) if index == 0 else 0):
             start = (top + w) * span + layer.column
             for at in range(start, start + layer.width, LANES):
                 store(units, at, activation(net.activation, load(units, at)))
     for w in range(len(windows)):
-        row, r = windows[w, 0] + t, top + w
+        row, r, lane = windows[w, 0] + t, top + w, w % LANES
+        if lane == 0:
+            _judged(net, rows, scratch, windows[w : w + LANES], t, r, scale)
         if t >= windows[w, 1]:  # a shorter window has ended, and teaches nothing more
             for j in range(rows.outputs.shape[1]):
                 deltas[r, j] = 0
             continue
-        outputs, loss = rows.outputs[row], np.float32(0)
-        for block in net.blocks:
-            respond(block, units[r], outputs)
-            if len(rows.targets):
-                loss += judge(block, units[r], outputs, rows.targets[row], deltas[r], scale)
-        rows.losses[row] = loss
+        get(scratch.sheet, RESPONSES, lane, rows.outputs, row)
+        get(scratch.sheet, DELTAS, lane, deltas, r)
+        outputs, rows.losses[row] = rows.outputs[row], scratch.sheet[LOSS, 0, lane]
         for i in range(0 if rows.last[row] else contexts.shape[1]):
             if mu < 0:
                 contexts[row + 1, i] = units[r, hidden.column + i]
@@ -118,9 +148,8 @@ def _backward(
     units, deltas, carried = scratch.units, scratch.deltas, scratch.carried
     hidden, output, count = net.layers[0], net.layers[1], len(windows)
     span, wide, context = units.shape[1], carried.shape[1], 1 + rows.inputs.shape[1]
+    reflect(output, weights, scratch.mirror, variable(0), output.lines)
     for i in range(hidden.units):
-        for j in range(output.units):
-            scratch.to_hidden[j, i] = weights[output.weights + (1 + i) * output.stride + j]
         for j in range(rows.contexts.shape[1]):
             scratch.to_context[i, j] = weights[hidden.weights + (context + j) * hidden.stride + i]
     for at in range(0, count * wide, LANES):
@@ -130,31 +159,22 @@ def _backward(
         for w in range(count if mu >= 0 else 0):
             if t < windows[w, 1]:
                 _feed_back(net, rows.outputs[windows[w, 0] + t], carried[w], deltas[top + w])
-        middle = matrix(deltas, top * span + hidden.column, span, 1)
-        above = matrix(deltas, top * span + output.column, span, 1)
-        links = matrix(scratch.to_hidden, 0, hidden.width, 1)
-        multiply(middle, above, links, count, output.units, hidden.width, np.bool_(False))
+        pull(output, weights, scratch.mirror, deltas, top, top + count)
         for w in range(count):
             for j in range(0, hidden.width, LANES):
                 at = (top + w) * span + hidden.column + j
-                pull = load(deltas, at)
+                error = load(deltas, at)
                 if mu < 0:
-                    pull = pull + load(carried, w * wide + j)
-                store(deltas, at, pull * slope(net.activation, load(units, at)))
+                    error = error + load(carried, w * wide + j)
+                store(deltas, at, error * slope(net.activation, load(units, at)))
         for at in range(0, count * wide, LANES):
             store(carried, at, load(carried, at) * max(mu, 0.0))
+        middle = matrix(deltas, top * span + hidden.column, span, 1)
         links = matrix(scratch.to_context, 0, wide, 1)
         before = matrix(carried, 0, wide, 1)
         multiply(before, middle, links, count, hidden.units, wide, np.bool_(True))
     for layer in net.layers:
-        gradient = matrix(scratch.memory, layer.weights, layer.stride, 1)
-        below, above = (
-            matrix(units, layer.source - 1, 1, span),
-            matrix(deltas, layer.column, span, 1),
-        )
-        multiply(
-            gradient, below, above, layer.inputs + 1, steps * count, layer.width, np.bool_(True)
-        )
+        accumulate(layer, scratch.memory[0], units, deltas, steps * count, variable(0), layer.lines)
 
 
 @inner(fastmath={"reassoc"})
@@ -171,10 +191,7 @@ def _adjust(
             store(memory, at, load(memory, at) * (clip / length))
     rate, kept = pace(rule, step)
     for layer in net.layers:
-        links = layer.weights + layer.stride  # biases do not decay
-        stop = links + layer.inputs * layer.stride
-        update(rule, rate, 1.0, weights, memory, weights[:0], layer.weights, links)
-        update(rule, rate, kept, weights, memory, weights[:0], links, stop)
+        adjust(layer, rule, rate, kept, weights, memory, weights[:0], variable(0), layer.lines)
 
 
 @kernel(_nrt=False)

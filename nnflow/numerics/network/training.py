@@ -12,7 +12,7 @@ from nnflow.numerics.arrays import Floats, Indices, aligned
 from nnflow.numerics.network.descent import Descent, Settings
 from nnflow.numerics.network.layout import Layout, Rows
 from nnflow.numerics.network.network import Network
-from nnflow.numerics.threads import blocks, cores, parallel
+from nnflow.numerics.threads import blocks, cores, parallel, spare_cores
 
 _TURN = 0.2  # seconds between reports of progress, and chances to interrupt
 _SCORED = 2**32  # multiplications on held-out rows between such chances
@@ -62,7 +62,7 @@ def untrained(
     for weights, rng in zip(members, rngs, strict=True):
         for index, layer in enumerate(layout.unpack(weights)):
             # Of a one-hot column, only one unit is on at a time.
-            inputs = layout.dense + len(layout.tables.onehots) if index == 0 else len(layer) - 1
+            inputs = layout.dense + len(layout.tables.heights) if index == 0 else len(layer) - 1
             limit = math.sqrt(6 / (inputs + layer.shape[1])) if scale is None else scale
             layer[:] = (rng.random(layer.shape, np.float32) * 2 - 1) * limit
             if index == 0 and scale is None:  # a rare category would keep its random start
@@ -86,7 +86,7 @@ def train(
     0 for each weight to hold at zero. `progress` is told how much is done, out of how much.
     """
     count = len(network.members)
-    threads = max(1, cores() // count)
+    threads = max(1, spare_cores() // count)
     curves, done = [Curve(settings.patience) for _ in range(count)], [0.0] * count
 
     def member(index: int) -> Iterator[None]:

@@ -32,7 +32,7 @@ class Case:
         self.x = np.hstack([x, *units])
         self.y = np.hstack([softmax(rng.normal(size=(count, h[0])) * 3, axis=1) for h in heads])
         self.y[0, : heads[0][0]] = np.nan
-        self.rows = self.layout.rows(x, codes, self.y)
+        self.codes, self.rows = codes, self.layout.rows(x, codes, self.y)
         self.network = training.untrained(self.layout, [rng])
         self.layers = self.current()
 
@@ -77,6 +77,7 @@ class Case:
         )
         rng, weights = np.random.default_rng(1), self.network.members[0]
         self.descent = Descent(self.layout, weights, self.rows, np.arange(self.count), rule, rng)
+        self.descent.scratch = self.descent.scratch._replace(sheets=self.layout.sheets(threads))
         self.descent.team.next = lambda: (threads, False)
         for _ in range(epochs):
             list(self.descent.epoch())
@@ -170,7 +171,7 @@ def test_categories_that_a_batch_lacks_are_not_touched():
     case = Case(onehots=[(5000, 1.0)])
     case.descend("adam", 0.01, 0.9, batch=4, epochs=3, decay=0.1)
     moved = np.flatnonzero((case.current()[0] != case.layers[0])[4:].any(axis=1))
-    assert set(moved) == set(case.rows.codes[:, 0])
+    assert set(moved) == set(case.codes[:, 0])
 
 
 def test_threads_and_pauses_change_no_bit(monkeypatch):
@@ -186,7 +187,7 @@ def test_threads_and_pauses_change_no_bit(monkeypatch):
 
 def test_a_rows_outputs_do_not_depend_on_the_others():
     case = Case(hidden=(80, 24), dense=600, count=101)
-    dense, codes, _ = case.rows
+    dense, codes = case.rows.dense, case.codes
     alone = [case.network.outputs(case.layout.rows(dense[[i]], codes[[i]])) for i in range(101)]
     assert np.vstack(alone).tobytes() == case.network.outputs(case.rows).tobytes()
 
