@@ -37,9 +37,9 @@ def blocks(rows: int, size: int) -> list[slice]:
 def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`work` on each item, in threads; the results come in order."""
     items = list(items)
-    if len(items) < 2 or cores() == 1:
+    if len(items) < 2 or (threads := spare_cores()) == 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(min(cores(), len(items)))
+    pool = ThreadPoolExecutor(min(threads, len(items)))
     try:
         return list(pool.map(work, items))
     finally:

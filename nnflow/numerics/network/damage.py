@@ -47,7 +47,8 @@ def saliencies(
                 slopes = _SLOPES[tables.activation](below)
                 curvature = curvature @ squares[index][1:].T * slopes**2
         for picks, height in zip(rows.picks[part].T, tables.heights.tolist(), strict=True):
-            np.add.at(diagonals[0], picks[picks >= 0], curvature[picks >= 0] * height**2)
+            on = picks != tables.blank
+            np.add.at(diagonals[0], picks[on], curvature[on] * height**2)
         progress()
     return [diagonal * square / 2 for diagonal, square in zip(diagonals, squares, strict=True)]
 

@@ -89,7 +89,7 @@ class Descent:
             memory=aligned(3, layout.size),
             mirror=layout.mirror(weights),
             masks=np.empty(masks, np.float32),
-            met=np.zeros(first_rows, np.bool_),
+            met=np.arange(first_rows + 1) == layout.tables.blank,  # which is never to move
             queue=np.zeros(first_rows + 2, np.int64),
             alive=np.empty(0, np.float32) if alive is None else alive,
         )

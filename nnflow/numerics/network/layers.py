@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from nnflow.numerics.arrays import Floats
-from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import LANES, short_loops
+from nnflow.numerics.jit import inner, variable
+from nnflow.numerics.network.activations import LOGISTIC, RELU, TANH, activation, slope
+from nnflow.numerics.network.lanes import LANES, load, short_loops, store
 from nnflow.numerics.network.optimizers import Rule, update
 from nnflow.numerics.network.products import matrix, multiply, multiply_transposed
 
@@ -17,6 +18,7 @@ from nnflow.numerics.network.products import matrix, multiply, multiply_transpos
 @inner(forceinline=True)
 def weigh(layer: Any, weights: Floats, units: Floats, low: int, high: int) -> None:
     """Set its sums from its dense inputs, in the workspace's rows from `low` to `high`."""
+    short_loops()
     span = units.shape[1]
     sums = matrix(units, low * span + layer.column, span, 1)
     links = matrix(weights, layer.weights, layer.stride, 1)
@@ -28,9 +30,45 @@ def weigh(layer: Any, weights: Floats, units: Floats, low: int, high: int) -> No
         multiply(sums, inputs, links, high - low, layer.lines, layer.width, np.bool_(False))
 
 
+@inner()
+def activate(layer: Any, kind: int, units: Floats, low: int, high: int) -> None:
+    """Turn its sums into outputs."""
+    short_loops()
+    # With the kind known, a loop keeps its constants in registers.
+    if kind == RELU:
+        _activate(layer, variable(RELU), units, low, high)
+    elif kind == TANH:
+        _activate(layer, variable(TANH), units, low, high)
+    else:
+        _activate(layer, variable(LOGISTIC), units, low, high)
+
+
+@inner(forceinline=True)
+def _activate(layer: Any, kind: int, units: Floats, low: int, high: int) -> None:
+    short_loops()
+    span, column = units.shape[1], layer.column
+    for j in range(column, column + layer.width, LANES):
+        for r in range(low, high):
+            store(units, r * span + j, activation(kind, load(units, r * span + j)))
+
+
+@inner()
+def differentiate(
+    layer: Any, kind: int, units: Floats, deltas: Floats, stay: float, low: int, high: int
+) -> None:
+    """Turn the loss's slopes by its outputs, which dropout divided by `stay`, into deltas."""
+    short_loops()
+    span, column = units.shape[1], layer.column
+    for j in range(column, column + layer.width, LANES):
+        for r in range(low, high):
+            at = r * span + j
+            store(deltas, at, load(deltas, at) * slope(kind, load(units, at) * stay))
+
+
 @inner(forceinline=True)
 def pull(layer: Any, weights: Floats, mirror: Floats, deltas: Floats, low: int, high: int) -> None:
     """Set the loss's slope by each of its inputs, from its own deltas."""
+    short_loops()
     span, width = deltas.shape[1], (layer.inputs + LANES - 1) & -LANES
     below = matrix(deltas, low * span + layer.source, span, 1)
     above = matrix(deltas, low * span + layer.column, span, 1)

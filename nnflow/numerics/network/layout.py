@@ -2,9 +2,11 @@
 
 Outside this package a layer is a matrix (1 + inputs, units) whose first row is the bias. In the
 first layer, a row for each category of each one-hot column follows those of the dense inputs.
-Kernels take all layers in one flat array, with rows padded by zeros. An output layer of very few
-units would be mostly padding, so it is `narrow`: transposed, with each bias at the end of a vector
-of zeros, as the 1 that it weighs is in the workspace.
+
+Kernels take all layers in one flat array, with rows padded by zeros. The first layer ends in a
+`blank` row, for a one-hot input with no unit on. An output layer of very few units would be mostly
+padding, so it is `narrow`: transposed, with each bias at the end of a vector of zeros, as the 1
+that it weighs is in the workspace.
 """
 
 import operator
@@ -42,7 +44,7 @@ class Rows(NamedTuple):
     """Examples as kernels take them; `Layout.rows` makes them."""
 
     dense: Floats
-    picks: NDArray[np.int32]  # the first layer's row for each one-hot input, or -1
+    picks: NDArray[np.int32]  # the first layer's row for each one-hot input
     targets: Floats
 
 
@@ -51,6 +53,7 @@ class Tables(NamedTuple):
 
     layers: NDArray[Any]
     heights: Floats  # of the unit that is on, for each one-hot input
+    blank: int
     blocks: NDArray[Any]
     activation: int
 
@@ -91,13 +94,14 @@ class Layout:
             lines = units if narrow else 1 + inputs
             stride = LANES + padded(inputs) if narrow else _stride(units)
             place = self.size, stride, self.mirror_size, columns.pop(), columns[-1]
-            self.size += (lines if layers else rows) * stride
+            self.size += (lines if layers else rows + 1) * stride
             self.mirror_size += units * padded(inputs) if layers and not narrow else 0
             layers.append((inputs, units, padded(units), narrow, lines, *place))
         self._firsts = np.cumsum([1 + dense, *counts], dtype=np.int32)
         self.tables = Tables(
             np.array(layers, _LAYER),
             np.array([height for _, height in onehots], np.float32),
+            self.shapes[0][0],
             output_blocks(targets),
             ACTIVATIONS[activation],
         )
@@ -157,7 +161,7 @@ def _pick(codes: NDArray[np.int32], firsts: NDArray[np.int32], picks: NDArray[np
     for r in range(len(codes)):
         for i in range(codes.shape[1]):
             known = 0 <= codes[r, i] < firsts[i + 1] - firsts[i]
-            picks[r, i] = firsts[i] + codes[r, i] if known else -1
+            picks[r, i] = firsts[i] + codes[r, i] if known else firsts[-1]
 
 
 def _stride(count: int) -> int:

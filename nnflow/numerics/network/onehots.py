@@ -4,76 +4,90 @@ Row r of the workspace holds example `order[r]`. Several lanes of it stay in reg
 its inputs go by.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from nnflow.numerics.arrays import Flags, Floats, Indices
 from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import LANES, load, short_loops, store
+from nnflow.numerics.network.lanes import LANES, call, instruction, short_loops, spread
 from nnflow.numerics.network.layout import Tables
+from nnflow.numerics.network.products import matrix, vector_at
 
 Picks = NDArray[np.int32]
 
 
-@inner()
-def gather(
-    net: Tables, weights: Floats, picks: Picks, order: Indices, units: Floats, low: int, high: int
-) -> None:
-    """Add the picked rows to the sums of the examples from `low` to `high`."""
-    short_loops()
-    heights, first = net.heights, net.layers[0]
-    stride, width, column = first.stride, first.width, first.column
-    wide = width & -4 * LANES
-    for r in range(low, high):
-        picked, row = picks[np.uintp(order[np.uintp(r)])], r * units.shape[1] + column
-        for j in range(0, wide, 4 * LANES):
-            at = row + j
-            a, b = load(units, at), load(units, at + LANES)
-            c, d = load(units, at + 2 * LANES), load(units, at + 3 * LANES)
-            for i in range(np.uintp(len(picked))):
-                if picked[i] >= 0:
-                    start, height = picked[i] * stride + j, heights[i]
-                    a = a + load(weights, start) * height
-                    b = b + load(weights, start + LANES) * height
-                    c = c + load(weights, start + 2 * LANES) * height
-                    d = d + load(weights, start + 3 * LANES) * height
-            store(units, at, a)
-            store(units, at + LANES, b)
-            store(units, at + 2 * LANES, c)
-            store(units, at + 3 * LANES, d)
-        for j in range(wide, width, LANES):
-            a = load(units, row + j)
-            for i in range(np.uintp(len(picked))):
-                if picked[i] >= 0:
-                    a = a + load(weights, picked[i] * stride + j) * heights[i]
-            store(units, row + j, a)
+def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
+    """An instruction that adds the picked lines to a row of the workspace, or that row to them."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        (lines, rows, *arrays), example, r, j = (
+            cgutils.unpack_tuple(builder, values[0]),
+            *values[1:],
+        )
+        picks, heights = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args[0][2:], arrays, strict=True)
+        )
+        places = [vector_at(builder, rows, r, j, 0, v) for v in range(vectors)]
+        own = [cgutils.alloca_once_value(builder, builder.load(at, align=4)) for at in places]
+        picked = builder.gep(picks.data, [builder.mul(example, heights.nitems)])
+        with cgutils.for_range(builder, heights.nitems) as loop:
+            pick, height = (
+                builder.load(builder.gep(p, [loop.index])) for p in (picked, heights.data)
+            )
+            pick, height = builder.sext(pick, cgutils.intp_t), spread(builder, height)
+            for v in range(vectors):
+                line = vector_at(builder, lines, pick, j, 0, v)
+                source, total = (line, own[v]) if gathers else (own[v], line)
+                term, old = builder.load(source, align=4), builder.load(total, align=4)
+                builder.store(call(builder, "fmuladd", term, height, old), total, align=4)
+        for at, total in zip(places, own, strict=True) if gathers else ():
+            builder.store(builder.load(total), at, align=4)
+
+    def typer(_: Any, arrays: Any, example: Any, r: Any, j: Any) -> Any:
+        return types.void(arrays, *[types.intp] * 3), lower
+
+    return instruction(typer)
 
 
-@inner()
-def scatter(net: Tables, gradient: Floats, picks: Picks, order: Indices, deltas: Floats) -> None:
-    """Add the examples' deltas to the gradient of the rows that they picked."""
-    short_loops()
-    heights, first = net.heights, net.layers[0]
-    stride, width, column = first.stride, first.width, first.column
-    wide = width & -4 * LANES
-    for r in range(len(order)):
-        picked, row = picks[np.uintp(order[r])], r * deltas.shape[1] + column
-        for j in range(0, wide, 4 * LANES):
-            a, b = load(deltas, row + j), load(deltas, row + j + LANES)
-            c, d = load(deltas, row + j + 2 * LANES), load(deltas, row + j + 3 * LANES)
-            for i in range(np.uintp(len(picked))):
-                if picked[i] >= 0:
-                    at, height = picked[i] * stride + j, heights[i]
-                    store(gradient, at, load(gradient, at) + a * height)
-                    store(gradient, at + LANES, load(gradient, at + LANES) + b * height)
-                    store(gradient, at + 2 * LANES, load(gradient, at + 2 * LANES) + c * height)
-                    store(gradient, at + 3 * LANES, load(gradient, at + 3 * LANES) + d * height)
-        for j in range(wide, width, LANES):
-            a = load(deltas, row + j)
-            for i in range(np.uintp(len(picked))):
-                if picked[i] >= 0:
-                    at = picked[i] * stride + j
-                    store(gradient, at, load(gradient, at) + a * heights[i])
+def _pass(gathers: bool) -> Callable[..., None]:
+    four, two, one = (_exchange(vectors, gathers) for vectors in (4, 2, 1))
+
+    @inner()
+    def each(net: Tables, lines: Floats, picks: Picks, order: Indices, rows: Floats) -> None:
+        first = net.layers[0]
+        width, span = first.width, rows.shape[1]
+        arrays = (
+            matrix(lines, 0, first.stride, 1),
+            matrix(rows, first.column, span, 1),
+            picks,
+            net.heights,
+        )
+        j = 0
+        while width - j >= 4 * LANES:
+            for r in range(len(order)):
+                four(arrays, order[r], r, j)
+            j += 4 * LANES
+        if width - j >= 2 * LANES:
+            for r in range(len(order)):
+                two(arrays, order[r], r, j)
+            j += 2 * LANES
+        for r in range(len(order) if j < width else 0):
+            one(arrays, order[r], r, j)
+
+    return each
+
+
+gather = _pass(gathers=True)
+"""Add the weights that the examples picked to their sums."""
+
+scatter = _pass(gathers=False)
+"""Add the examples' deltas to the gradient of the weights that they picked."""
 
 
 @inner()
@@ -82,7 +96,7 @@ def enqueue(picks: Picks, order: Indices, met: Flags, queue: Indices) -> None:
     short_loops()
     for example in order:
         for row in picks[np.uintp(example)]:
-            if row >= 0 and not met[np.uintp(row)]:
-                met[np.uintp(row)] = True
+            if not met[np.uint32(row)]:
+                met[np.uint32(row)] = True
                 queue[0] += 1
                 queue[queue[0]] = row

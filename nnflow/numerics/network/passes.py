@@ -4,17 +4,24 @@ Rows go through a workspace a piece at a time. `units` holds each row's inputs, 
 output sums side by side, and `deltas` holds the loss's slope by each sum in the same places.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner, kernel, variable
-from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.batches import draw
-from nnflow.numerics.network.lanes import LANES, load, prefetch, short_loops, store
-from nnflow.numerics.network.layers import accumulate, adjust, pull, reflect, weigh
+from nnflow.numerics.network.lanes import LANES, filled, load, prefetch, short_loops, store
+from nnflow.numerics.network.layers import (
+    accumulate,
+    activate,
+    adjust,
+    differentiate,
+    pull,
+    reflect,
+    weigh,
+)
 from nnflow.numerics.network.layout import Rows, Tables
 from nnflow.numerics.network.losses import (
     DELTAS,
@@ -86,18 +93,13 @@ def _forward(
                 units[np.uintp(r), np.uintp(source + i)] = dense[row, i]
 
     for index in range(len(layers)):
-        width, column = layers[index].width, layers[index].column
         weigh(layers[index], weights, units, low, high)
         if index == 0 and len(net.heights):
-            gather(net, weights, rows.picks, order[offset:], units, low, high)
-        for r in range(low, high if index < len(layers) - 1 else low):
-            at = r * span + column
-            for j in range(0, width, LANES):
-                store(units, at + j, activation(net.activation, load(units, at + j)))
+            gather(net, weights, rows.picks, order[offset + low : offset + high], units[low:high])
+        if index < len(layers) - 1:
+            activate(layers[index], net.activation, units, low, high)
             if len(masks):
-                start = draw(seed + index, offset + r, MASKS)
-                for j in range(0, width, LANES):
-                    store(units, at + j, load(units, at + j) * load(masks, start + j))
+                _drop(layers[index], units, masks, seed + index, offset, low, high)
 
 
 @inner()
@@ -113,20 +115,24 @@ def _backward(
 ) -> None:
     """Carry the outputs' deltas back to every hidden unit."""
     short_loops()
-    units, deltas, masks = scratch.units, scratch.deltas, scratch.masks
-    span = units.shape[1]
-    for index in range(len(net.layers) - 1, 0, -1):
-        layer, width = net.layers[index], net.layers[index - 1].width
-        pull(layer, weights, scratch.mirror, deltas, low, high)
-        for r in range(low, high):
-            at = r * span + layer.source
-            for j in range(0, width, LANES):
-                slopes = slope(net.activation, load(units, at + j) * stay)
-                store(deltas, at + j, load(deltas, at + j) * slopes)
-            if len(masks):
-                start = draw(seed + index - 1, offset + r, MASKS)
-                for j in range(0, width, LANES):
-                    store(deltas, at + j, load(deltas, at + j) * load(masks, start + j))
+    for index in range(len(net.layers) - 2, -1, -1):
+        layer, deltas = net.layers[index], scratch.deltas
+        pull(net.layers[index + 1], weights, scratch.mirror, deltas, low, high)
+        differentiate(layer, net.activation, scratch.units, deltas, stay, low, high)
+        if len(scratch.masks):
+            _drop(layer, deltas, scratch.masks, seed + index, offset, low, high)
+
+
+@inner()
+def _drop(
+    layer: Any, values: Floats, masks: Floats, seed: int, offset: int, low: int, high: int
+) -> None:
+    """Multiply a layer's part of each row by that row's dropout mask."""
+    short_loops()
+    for r in range(low, high):
+        at, start = r * values.shape[1] + layer.column, draw(seed, offset + r, MASKS)
+        for j in range(0, layer.width, LANES):
+            store(values, at + j, load(values, at + j) * load(masks, start + j))
 
 
 @inner(forceinline=True)
@@ -205,6 +211,8 @@ def descend(
         if worker == 0 and len(net.heights):
             stride = net.layers[0].stride
             scatter(net, gradient, rows.picks, piece, deltas)
+            for at in range(net.blank * stride, (net.blank + 1) * stride, LANES):
+                store(gradient, at, filled(0))
             if not direct:
                 enqueue(rows.picks, piece, scratch.met, scratch.queue)
             if due:  # only the batch's own categories move, so the cost follows the rows

@@ -54,7 +54,7 @@ def _element(builder: Any, of: Any, row: Any, column: Any, down: int = 0) -> Any
     return pointer
 
 
-def _vector(builder: Any, of: Any, row: Any, column: Any, down: int = 0, across: int = 0) -> Any:
+def vector_at(builder: Any, of: Any, row: Any, column: Any, down: int = 0, across: int = 0) -> Any:
     """Likewise for lanes, `across` vectors further on, where columns lie side by side."""
     of = builder.insert_value(of, cgutils.intp_t(1), 2)
     first = builder.bitcast(_element(builder, of, row, column, down), VECTOR.as_pointer())
@@ -83,14 +83,16 @@ def _tile(rows: int, vectors: int) -> Callable[..., Any]:
 
     def lower(builder: Any, out: Any, left: Any, right: Any, add: Any, *where: Any) -> None:
         i, j, start, stop = where
-        places = {cell: _vector(builder, out, i, j, *cell) for cell in cells}
+        places = {cell: vector_at(builder, out, i, j, *cell) for cell in cells}
         sums = {cell: cgutils.alloca_once_value(builder, VECTOR(None)) for cell in cells}
         with builder.if_then(add):
             for cell in cells:
                 builder.store(builder.load(places[cell], align=4), sums[cell])
         with cgutils.for_range(builder, stop, start=start) as loop:
             k = loop.index
-            b = [builder.load(_vector(builder, right, k, j, 0, v), align=4) for v in range(vectors)]
+            b = [
+                builder.load(vector_at(builder, right, k, j, 0, v), align=4) for v in range(vectors)
+            ]
             for r in range(rows):
                 a = spread(builder, builder.load(_element(builder, left, i, k, r)))
                 for v in range(vectors):
@@ -109,9 +111,9 @@ def _dots(rows: int) -> Callable[..., Any]:
         sums = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in range(rows)]
         with cgutils.for_range(builder, stop, start=start) as loop:
             k = builder.mul(loop.index, cgutils.intp_t(LANES))
-            b = builder.load(_vector(builder, right, j, k), align=4)
+            b = builder.load(vector_at(builder, right, j, k), align=4)
             for r, total in enumerate(sums):
-                a = builder.load(_vector(builder, left, i, k, r), align=4)
+                a = builder.load(vector_at(builder, left, i, k, r), align=4)
                 _add_product(builder, total, a, b)
         totals = folded(builder, [builder.load(total) for total in sums])
         for r in range(rows):

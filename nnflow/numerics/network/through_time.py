@@ -9,9 +9,16 @@ import numpy as np
 
 from nnflow.numerics.arrays import Flags, Floats, Indices
 from nnflow.numerics.jit import inner, kernel, variable
-from nnflow.numerics.network.activations import activation, slope
 from nnflow.numerics.network.lanes import LANES, filled, load, store
-from nnflow.numerics.network.layers import accumulate, adjust, pull, reflect, weigh
+from nnflow.numerics.network.layers import (
+    accumulate,
+    activate,
+    adjust,
+    differentiate,
+    pull,
+    reflect,
+    weigh,
+)
 from nnflow.numerics.network.layout import Tables
 from nnflow.numerics.network.losses import (
     DELTAS,
@@ -84,7 +91,7 @@ def _forward(
     scale: np.float32,
 ) -> None:
     """Take step `t` of each window, in the workspace's rows from `top` on."""
-    units, deltas, span = scratch.units, scratch.deltas, scratch.units.shape[1]
+    units, deltas = scratch.units, scratch.deltas
     hidden, inputs, contexts = net.layers[0], rows.inputs, rows.contexts
     context = hidden.source + inputs.shape[1]
     for w in range(len(windows)):
@@ -93,13 +100,9 @@ def _forward(
             units[top + w, hidden.source + i] = inputs[row, i]
         for i in range(contexts.shape[1]):
             units[top + w, context + i] = contexts[row, i]
-    for index in range(2):
-        layer = net.layers[index]
-        weigh(layer, weights, units, top, top + len(windows))
-        for w in range(len(windows) if index == 0 else 0):
-            start = (top + w) * span + layer.column
-            for at in range(start, start + layer.width, LANES):
-                store(units, at, activation(net.activation, load(units, at)))
+    weigh(hidden, weights, units, top, top + len(windows))
+    activate(hidden, net.activation, units, top, top + len(windows))
+    weigh(net.layers[1], weights, units, top, top + len(windows))
     for w in range(len(windows)):
         row, r, lane = windows[w, 0] + t, top + w, w % LANES
         if lane == 0:
@@ -160,13 +163,11 @@ def _backward(
             if t < windows[w, 1]:
                 _feed_back(net, rows.outputs[windows[w, 0] + t], carried[w], deltas[top + w])
         pull(output, weights, scratch.mirror, deltas, top, top + count)
-        for w in range(count):
+        for w in range(count if mu < 0 else 0):
             for j in range(0, hidden.width, LANES):
                 at = (top + w) * span + hidden.column + j
-                error = load(deltas, at)
-                if mu < 0:
-                    error = error + load(carried, w * wide + j)
-                store(deltas, at, error * slope(net.activation, load(units, at)))
+                store(deltas, at, load(deltas, at) + load(carried, w * wide + j))
+        differentiate(hidden, net.activation, units, deltas, 1.0, top, top + count)
         for at in range(0, count * wide, LANES):
             store(carried, at, load(carried, at) * max(mu, 0.0))
         middle = matrix(deltas, top * span + hidden.column, span, 1)
