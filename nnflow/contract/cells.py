@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nnflow.contract.errors import DataError
 from nnflow.contract.schema import Column, Kind
-from nnflow.contract.values import Categories, Ints, OneHot, Values, Vector
+from nnflow.contract.values import OPENING, Categories, Ints, Mask, OneHot, Values, Vector
 
 Cells: TypeAlias = NDArray[Any] | Categories | pa.Array
 
@@ -106,7 +106,9 @@ def to_numpy(column: Column, cells: Cells) -> NDArray[Any]:
         return _matrix(cells).reshape(len(cells), *column.info.get("shape", [len(column.labels)]))
     if column.kind == "time":
         return np.asarray(cells.to_numpy(zero_copy_only=False), "datetime64[us]")
-    if cells.null_count and pa.types.is_boolean(cells.type):
+    if pa.types.is_boolean(cells.type):
+        if not cells.null_count:
+            return bits(cells, 1)
         cells = cells.cast(pa.float64())
     return np.asarray(cells.to_numpy(zero_copy_only=False))
 
@@ -122,30 +124,43 @@ def to_arrow(cells: Cells) -> pa.Array:
         list_type = pa.list_(pa.from_numpy_dtype(cells.dtype), width)
         flat = _wrapped(cells.reshape(-1))
         return pa.Array.from_buffers(list_type, len(cells), [None], children=[flat])
-    if cells.dtype.kind in "bM":
+    if cells.dtype.kind == "M":
         return pa.array(cells)
+    if cells.dtype.kind == "b":
+        return pa.Array.from_buffers(pa.bool_(), len(cells), [None, packed(cells)])
     return _wrapped(cells, cells == cells if cells.dtype.kind == "f" else None)
 
 
-def _wrapped(array: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
-    bitmap = None
-    if valid is not None and not valid.all():
-        bitmap = pa.py_buffer(np.packbits(valid, bitorder="little"))
+def _wrapped(array: NDArray[Any], valid: Mask | None = None) -> pa.Array:
+    bitmap = None if valid is None or valid.all() else packed(valid)
     buffers = [bitmap, pa.py_buffer(np.ascontiguousarray(array))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), buffers)
+
+
+def packed(flags: Mask) -> pa.Buffer:
+    """As one of Arrow's bitmaps. NumPy packs and unpacks them many times faster than Arrow."""
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def bits(array: pa.Array, buffer: int = 0) -> Mask:
+    """One of an array's bitmaps; by default, which of its values are not null."""
+    if (bitmap := array.buffers()[buffer]) is None:
+        return np.ones(len(array), np.bool_)
+    flags = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
+    return flags[array.offset : array.offset + len(array)].view(np.bool_)
 
 
 def take(column: Column, cells: Cells, rows: Ints) -> Cells:
     """The cells of `rows`, missing where a row is -1. Only labels that occur are kept."""
     absent = rows < 0
     if isinstance(cells, Categories):
-        return Categories(np.append(cells.codes, -1)[rows].astype(np.int32), cells.labels).compact()
+        return Categories(np.append(cells.codes, np.int32(-1)).take(rows), cells.labels).compact()
     if isinstance(cells, pa.Array) and column.kind != "vector" and "shape" not in column.info:
         taken = cells.take(_wrapped(rows, ~absent))
         return tidy_dictionary(taken) if column.kind == "category" else taken
     array = to_numpy(column, cells)
     if not absent.any():
-        return array[rows]
+        return array.take(rows, axis=0)
     fill: Any = np.datetime64("NaT") if column.kind == "time" else np.nan
     if "onehot" in column.info:
         fill = OneHot.MISSING
@@ -162,11 +177,17 @@ def tidy_dictionary(array: pa.Array) -> pa.DictionaryArray:
     """Text as a dictionary of just the labels that occur, in order of first appearance."""
     if not pa.types.is_dictionary(array.type):
         return array.cast(pa.string()).dictionary_encode()
-    used = array.indices.dictionary_encode()
+    used = array.indices[:OPENING].dictionary_encode()
+    if len(used.dictionary) == len(array.dictionary):  # the rest need not be searched
+        places = _wrapped(np.argsort(used.dictionary.to_numpy()).astype(np.int32))
+        indices = places.take(array.indices)
+    else:
+        used = array.indices.dictionary_encode()
+        indices = used.indices
     labels = array.dictionary.take(used.dictionary).cast(pa.string())
     if labels.null_count or len(labels.unique()) < len(labels):
-        return labels.take(used.indices).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, labels, safe=False)
+        return labels.take(indices).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(indices, labels, safe=False)
 
 
 def concatenate(column: Column, first: Cells, second: Cells) -> Cells:

@@ -37,9 +37,9 @@ class Evaluator(Stage):
     @staticmethod
     def splits(table: Table) -> Iterator[tuple[str, Mask]]:
         """Each split that has rows to score, and those rows."""
-        real = ~table.invented
+        own, scored = table.split, ~(table.invented | table.skipped | table.null_patterns)
         for split in (TRAIN, VALIDATION, TEST):
-            if (rows := table.rows_in(split) & real).any():
+            if (rows := (own == split) & scored).any():
                 yield SPLITS[split], rows
 
     @staticmethod

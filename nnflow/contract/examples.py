@@ -156,9 +156,10 @@ class Examples:
 
     def labelled(self, *, partly: bool = False) -> "Examples":
         """The rows that have every target or, if `partly`, any."""
-        known = ~np.isnan(self.targets)
+        if (known := ~np.isnan(self.targets)).all():  # far quicker than going row by row
+            return self
         rows = np.asarray(known.any(axis=1) if partly else known.all(axis=1))
-        return self if rows.all() else self.take(rows)
+        return self.take(rows)
 
 
 def output_spans(blocks: Sequence[Block]) -> list[slice]:

@@ -160,8 +160,8 @@ class Learner(Trainer):
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
         inputs = Inputs.of(table, self.columns)
-        unusable = self.unusable(table, inputs, ctx)
-        if gaps := unusable.any():
+        unusable = self.unusable(table, inputs, ctx).nonzero()[0]
+        if gaps := len(unusable):
             inputs.dense[unusable], inputs.codes[unusable] = 0, -1
         outputs = self.outputs(inputs, state["model"])
         blocks = self.blocks(state)

@@ -127,7 +127,7 @@ class Table:
         if isinstance(found, Categories):
             return found.codes < 0
         if isinstance(found, pa.Array) and column.kind != "vector" and "shape" not in column.info:
-            return np.array(found.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+            return cells.bits(found.is_null(nan_is_null=True), 1)
         array = cells.to_numpy(column, found)
         gaps: Mask = array == OneHot.MISSING if "onehot" in column.info else array != array
         return np.asarray(gaps.any(axis=tuple(range(1, gaps.ndim)))) if gaps.ndim > 1 else gaps

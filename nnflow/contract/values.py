@@ -24,6 +24,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
+OPENING = 1000  # rows in which most columns show all their labels
+
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _DIGITS = re.compile(r"[0-9]{1,18}")
 
@@ -79,7 +81,11 @@ class Categories:
 
     def compact(self) -> "Categories":
         """With only the labels that occur, in natural order."""
-        used = dict.fromkeys(self.labels[i] for i in self.counts().nonzero()[0].tolist())
+        occurs = np.zeros(len(self.labels) + 1, np.bool_)
+        occurs[self.codes[:OPENING]] = True
+        if not occurs[:-1].all():
+            occurs[self.codes] = True
+        used = dict.fromkeys(self.labels[i] for i in occurs[:-1].nonzero()[0].tolist())
         labels = sorted(used, key=natural) if len(used) > 1 else list(used)
         if labels == self.labels:
             return self
@@ -106,7 +112,9 @@ class Categories:
         return np.array([*self.labels, None], dtype=object)[self.codes]
 
     def _recoded(self, places: list[int]) -> Ints:
-        return np.array([*places, -1], np.int32)[self.codes]
+        if places == list(range(len(places))):
+            return self.codes.astype(np.int32)
+        return np.array([*places, -1], np.int32).take(self.codes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Doing a graph of nodes here: in turn, or on threads. Stages do their work without the GIL."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from nnflow.contract import NnflowError
 from nnflow.engine.node import Node
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
+
+# Seconds that a thread may keep the GIL. By default a trainer would wait longer than an epoch.
+_TURN = 0.0002
 
 
 class Task(NamedTuple):
@@ -55,8 +59,9 @@ def execute(
         return attempt(worker, task.node, parents)
 
     # The pool starts tasks in order, so whatever one waits for is already under way.
-    pool = ThreadPoolExecutor(jobs)
+    pool, interval = ThreadPoolExecutor(jobs), sys.getswitchinterval()
     try:
+        sys.setswitchinterval(min(interval, _TURN))
         for name in _by_depth(tasks):
             futures[name] = pool.submit(work, tasks[name])
         return done | {name: futures[name].result() for name in tasks}
@@ -65,6 +70,7 @@ def execute(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+        sys.setswitchinterval(interval)
 
 
 def _by_depth(tasks: Mapping[str, Task]) -> list[str]:

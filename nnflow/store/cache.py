@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from nnflow.contract import DataError, State, Table
+from nnflow.contract import DataError, State, Table, cells
 from nnflow.contract.table import field_of
 from nnflow.stamps import Stamp, stamp
 from nnflow.store import states
-from nnflow.store.canonical import canonical
+from nnflow.store.canonical import canonical, opened
 from nnflow.store.digests import digest, digest_file
 from nnflow.store.files import aside
 from nnflow.store.locks import Locks
@@ -89,8 +89,8 @@ class Store:
     def state(self, result: Result) -> State:
         return states.decode(self._mapped(result.state)) if result.state else {}
 
-    def _read_columns(self, name: str) -> list[pa.Array]:
-        return list(pa.ipc.open_file(self._mapped(name)).get_batch(0).columns)
+    def _read_columns(self, name: str) -> list[cells.Cells]:
+        return list(map(opened, pa.ipc.open_file(self._mapped(name)).get_batch(0).columns))
 
     def _mapped(self, name: str) -> pa.Buffer:
         try:

@@ -33,6 +33,13 @@ def canonical(column: Column, values: cells.Cells) -> tuple[pa.Array, str]:
     return _primitive(array)
 
 
+def opened(array: pa.Array) -> cells.Cells:
+    """A canonical array's cells. Floats have NaN under their nulls, so they need no copy."""
+    if pa.types.is_float64(array.type) and len(array):
+        return np.frombuffer(array.buffers()[1], np.float64, len(array))
+    return array
+
+
 def _one_nan(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
         return np.where(np.isnan(array), np.nan, array)
@@ -42,33 +49,28 @@ def _one_nan(array: NDArray[Any]) -> NDArray[Any]:
 def _primitive(array: pa.Array) -> tuple[pa.Array, str]:
     """Integers, times and booleans, with zeros under the nulls."""
     count, start = len(array), array.offset
-    bitmap, data = array.buffers()
-    valid = _bits(bitmap, start, count) if array.null_count else None
+    valid = cells.bits(array) if array.null_count else None
     if not count:
-        plain: NDArray[Any] = np.zeros(0, np.uint8)
+        plain = pa.py_buffer(b"")
     elif pa.types.is_boolean(array.type):
-        flags = _bits(data, start, count)
-        plain = np.packbits(flags if valid is None else flags & valid, bitorder="little")
+        flags = cells.bits(array, 1)
+        plain = cells.packed(flags if valid is None else flags & valid)
     else:
-        plain = np.frombuffer(data, f"u{array.type.bit_width // 8}", start + count)[start:]
-        plain = plain if valid is None else plain * valid
-    mask = b"" if valid is None else np.packbits(valid, bitorder="little")
-    buffers = [None if valid is None else pa.py_buffer(mask), pa.py_buffer(plain)]
+        data = np.frombuffer(array.buffers()[1], f"u{array.type.bit_width // 8}", start + count)
+        plain = pa.py_buffer(data[start:] if valid is None else data[start:] * valid)
+    mask = None if valid is None else cells.packed(valid)
     heading = f"{array.type} {count} {array.null_count}".encode()
-    return pa.Array.from_buffers(array.type, count, buffers), digest(heading, mask, plain)
-
-
-def _bits(buffer: pa.Buffer, start: int, count: int) -> NDArray[np.uint8]:
-    return np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little")[start : start + count]
+    content = digest(heading, mask or b"", plain)
+    return pa.Array.from_buffers(array.type, count, [mask, plain]), content
 
 
 def _texts_digest(array: pa.Array) -> str:
     if not len(array):
         return digest()
-    bitmap, ends, data = array.buffers()
+    _, ends, data = array.buffers()
     wide = pa.types.is_large_binary(array.type) or pa.types.is_large_string(array.type)
     ends = np.frombuffer(ends, np.int64 if wide else np.int32, array.offset + len(array) + 1)
     ends = ends[array.offset :].astype(np.int64)
-    valid = _bits(bitmap, array.offset, len(array)) if array.null_count else b""
+    valid = cells.bits(array) if array.null_count else b""
     content = data[int(ends[0]) : int(ends[-1])] if data else b""
     return digest(str(len(array)).encode(), ends - ends[0], valid, content)
