@@ -1,6 +1,5 @@
 """Doing a graph of nodes here: in turn, or on threads. Stages do their work without the GIL."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,9 +9,7 @@ from nnflow.contract import NnflowError
 from nnflow.engine.node import Node
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
-
-# Seconds that a thread may keep the GIL. By default a trainer would wait longer than an epoch.
-_TURN = 0.0002
+from nnflow.numerics.threads import short_turns
 
 
 class Task(NamedTuple):
@@ -59,18 +56,17 @@ def execute(
         return attempt(worker, task.node, parents)
 
     # The pool starts tasks in order, so whatever one waits for is already under way.
-    pool, interval = ThreadPoolExecutor(jobs), sys.getswitchinterval()
+    pool = ThreadPoolExecutor(jobs)
     try:
-        sys.setswitchinterval(min(interval, _TURN))
-        for name in _by_depth(tasks):
-            futures[name] = pool.submit(work, tasks[name])
-        return done | {name: futures[name].result() for name in tasks}
+        with short_turns():
+            for name in _by_depth(tasks):
+                futures[name] = pool.submit(work, tasks[name])
+            return done | {name: futures[name].result() for name in tasks}
     except BaseException:
         worker.stop.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-        sys.setswitchinterval(interval)
 
 
 def _by_depth(tasks: Mapping[str, Task]) -> list[str]:

@@ -7,8 +7,9 @@ work is cut into blocks that do not depend on the machine.
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -44,6 +45,17 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def short_turns() -> Iterator[None]:
+    """Let a thread that returns from compiled code have the GIL soon, and not after 5 ms."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, 0.0002))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 class _OneBlasThread:

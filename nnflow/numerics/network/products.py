@@ -28,9 +28,7 @@ from nnflow.numerics.network.lanes import (
 Matrix: TypeAlias = tuple[int, int, int]  # address; floats to the next row; to the next column
 Factors: TypeAlias = tuple[Matrix, Matrix, Matrix, Any]  # out, left, right, add
 _MATRIX = types.UniTuple(types.intp, 3)
-_DEPTH = 2**14 // (
-    REGISTERS * LANES // 2
-)  # so many rows of the right factor stay in the first-level cache
+_DEPTH = 256  # so many rows of the right factor stay near the processor
 
 
 @instruction
