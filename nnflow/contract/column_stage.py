@@ -1,7 +1,7 @@
 """The base of most stages: NumPy for one column, and the engine does the rest."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +13,10 @@ from nnflow.contract.schema import Column, Kind, Schema, Source
 from nnflow.contract.selector import Selector
 from nnflow.contract.stage import Stage
 from nnflow.contract.table import Table
-from nnflow.contract.values import Mask, Values
+from nnflow.contract.values import LONG, Mask, Values
+from nnflow.numerics.threads import parallel
+
+T = TypeVar("T")
 
 
 class ColumnStage(Stage):
@@ -30,6 +33,9 @@ class ColumnStage(Stage):
     columnwise: ClassVar[bool] = True
     makes: ClassVar[Kind | None] = None
     """The kind that `forward` returns, if not the kind it was given."""
+
+    threaded: ClassVar[bool] = False
+    """Whether long columns may be worked on at the same time. It must then draw no numbers."""
 
     columns: Selector = Field(
         default=Selector(), description="The columns to work on; by default every input it handles."
@@ -91,14 +97,34 @@ class ColumnStage(Stage):
         )
 
     def fit(self, train: Table, ctx: Context) -> State:
-        return {name: _about(name, self.fit_column, train, name, ctx) for name in self.columns}
+        learned = self._each(lambda name: self.fit_column(train, name, ctx), len(train), ctx)
+        return dict(zip(self.columns, learned, strict=True))
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
-        written: dict[str, Values] = {}
-        for done, name in enumerate(self.columns):
-            ctx.progress(done, len(self.columns))
-            written |= _about(name, self.apply_column, table, name, state[name], ctx)
-        return table.with_columns(written)
+        made = self._each(
+            lambda name: self.apply_column(table, name, state[name], ctx), len(table), ctx
+        )
+        return table.with_columns({name: own[name] for own in made for name in own})
+
+    def _each(self, work: Callable[[str], T], rows: int, ctx: Context) -> list[T]:
+        """`work` on each column, whose name is put into any error that lacks it."""
+        count = len(self.columns)
+
+        def named(numbered: tuple[int, str]) -> T:
+            done, name = numbered
+            ctx.progress(done, count)
+            try:
+                return work(name)
+            except NnflowError as error:
+                if f'"{name}"' not in str(error):
+                    error.args = (f'Column "{name}": {error}',)
+                raise
+
+        if not self.threaded or rows < LONG:
+            return list(map(named, enumerate(self.columns)))
+        results = parallel(named, enumerate(self.columns))
+        ctx.warnings.sort()  # or their order would follow the threads
+        return results
 
     def invert(self, predictions: Table, before: Table, state: State) -> Table:
         written: dict[str, Values] = {}
@@ -133,13 +159,3 @@ class ColumnStage(Stage):
     def handles(self, column: Column) -> bool:
         # A code's units are as they should be, and one-hot ones would cost rows times categories.
         return column.kind in self.kinds and column.code is None
-
-
-def _about(name: str, work: Callable[..., Any], *arguments: Any) -> Any:
-    """Run `work`, and put the column's name into any error that lacks it."""
-    try:
-        return work(*arguments)
-    except NnflowError as error:
-        if f'"{name}"' not in str(error):
-            error.args = (f'Column "{name}": {error}',)
-        raise

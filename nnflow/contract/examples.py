@@ -5,9 +5,10 @@ Columns are taken in the order of their names, so the order in a file changes no
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nnflow.contract import limits
 from nnflow.contract.errors import DataError
@@ -58,7 +59,7 @@ class Inputs:
         return self.dense.shape[1] + int(self.widths.sum())
 
     def take(self, rows: Ints | Mask | slice) -> "Inputs":
-        dense, codes = self.dense[rows], self.codes[rows]
+        dense, codes = _taken(self.dense, rows), _taken(self.codes, rows)
         return Inputs(dense, codes, self.widths, self.lows, self.highs, self.spans)
 
     def matrix(self) -> Floats:
@@ -152,7 +153,7 @@ class Examples:
         return output_spans(self.blocks)
 
     def take(self, rows: Ints | Mask | slice) -> "Examples":
-        return Examples(self.inputs.take(rows), self.targets[rows], self.blocks)
+        return Examples(self.inputs.take(rows), _taken(self.targets, rows), self.blocks)
 
     def labelled(self, *, partly: bool = False) -> "Examples":
         """The rows that have every target or, if `partly`, any."""
@@ -164,6 +165,13 @@ class Examples:
 
 def output_spans(blocks: Sequence[Block]) -> list[slice]:
     return _spans([len(block.labels) for block in blocks])
+
+
+def _taken(matrix: NDArray[Any], rows: Ints | Mask | slice) -> NDArray[Any]:
+    """`matrix[rows]`, which is several times slower on short rows."""
+    if isinstance(rows, slice):
+        return matrix[rows]
+    return matrix.compress(rows, axis=0) if rows.dtype == np.bool_ else matrix.take(rows, axis=0)
 
 
 def _spans(sizes: list[int]) -> list[slice]:

@@ -24,6 +24,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
+LONG = 30_000  # rows from which a column is worth a thread
 OPENING = 1000  # rows in which most columns show all their labels
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")

@@ -9,6 +9,7 @@ from typing import Any
 from nnflow.contract import DataError, Join, matching
 from nnflow.engine.node import Node, option_values
 from nnflow.engine.step import Step
+from nnflow.numerics.threads import parallel
 from nnflow.registry import fingerprint
 from nnflow.stamps import Stamps
 from nnflow.store.digests import digest_file, digest_json
@@ -57,12 +58,13 @@ def file_digests(node: Node, cache: Path, stamps: Stamps) -> list[dict[str, str]
             depth = None if "**" in given.parts else len(given.relative_to(base).parts)
             list(_below(base, cache, stamps, depth))
         start = node.folder if given.is_relative_to(node.folder) else base.parent
-        digests = {}
+        files: list[Path] = []
         for match in matching(given):
-            for file in _below(match, cache, stamps) if match.is_dir() else [match]:
-                stamps.add(file)
-                digests[file.relative_to(start).as_posix()] = _content(file)
-        found.append(digests)
+            files += _below(match, cache, stamps) if match.is_dir() else [match]
+        for file in files:
+            stamps.add(file)
+        names = [file.relative_to(start).as_posix() for file in files]
+        found.append(dict(zip(names, parallel(_content, files), strict=True)))
     return found
 
 

@@ -6,10 +6,11 @@ work is cut into blocks that do not depend on the machine.
 
 import os
 import sys
-import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -36,15 +37,38 @@ def blocks(rows: int, size: int) -> list[slice]:
 
 
 def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`work` on each item, in threads; the results come in order."""
-    items = list(items)
-    if len(items) < 2 or (threads := spare_cores()) == 1:
-        return [work(item) for item in items]
-    pool = ThreadPoolExecutor(min(threads, len(items)))
+    """`work` on each item, in this thread and others.
+
+    The results come in order, and of several errors an interruption is raised, or else the first.
+    """
+    waiting = deque(enumerate(items))
+    if len(waiting) < 2 or (threads := min(spare_cores(), len(waiting))) == 1:
+        return [work(item) for _, item in waiting]
+    results: list[Any] = [None] * len(waiting)
+    errors: dict[int, BaseException] = {}
+
+    def take_turns() -> None:
+        with suppress(IndexError):  # nothing is waiting any more
+            while not errors:
+                place, item = waiting.popleft()
+                try:
+                    results[place] = work(item)
+                except BaseException as error:
+                    errors[place] = error
+
+    # The context holds NumPy's settings for errors.
+    others = [Thread(target=copy_context().run, args=[take_turns]) for _ in range(1, threads)]
     try:
-        return list(pool.map(work, items))
+        for thread in others:
+            thread.start()
+        take_turns()
     finally:
-        pool.shutdown(cancel_futures=True)
+        waiting.clear()
+        for thread in filter(Thread.is_alive, others):
+            thread.join()
+    if errors:
+        raise errors[min(errors, key=lambda place: (isinstance(errors[place], Exception), place))]
+    return results
 
 
 @contextmanager
@@ -65,7 +89,7 @@ class _OneBlasThread:
     VARIABLE = "OPENBLAS_NUM_THREADS"
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = Lock()
         self.holders = 0
         self.modules = 0
         self.libraries: list[Any] = []

@@ -46,6 +46,7 @@ class Imputer(ColumnStage):
     """Fills each column's gaps with one value, or one for each element of a vector or image."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("number", "vector", "image")
+    threaded: ClassVar[bool] = True
 
     flag: bool = Field(
         default=False, description="Add the input `C_missing`: 1 where `C` was missing, else 0."

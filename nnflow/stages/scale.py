@@ -29,6 +29,7 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 
 class Scaler(ColumnStage):
     kinds: ClassVar[tuple[Kind, ...]] = ("number", "vector", "image")
+    threaded: ClassVar[bool] = True
 
     def read(self, table: Table, name: str) -> Floats:
         return table.numbers(name, copy=False)

@@ -93,12 +93,14 @@ class Store:
         return list(map(opened, pa.ipc.open_file(self._mapped(name)).get_batch(0).columns))
 
     def _mapped(self, name: str) -> pa.Buffer:
+        path = self.object_path(name)
         try:
-            with pa.memory_map(str(self.object_path(name))) as file:
+            with pa.memory_map(str(path)) as file:
                 content = file.read_buffer()
         except OSError:
             content = b""
-        if digest(content) != name:
+        as_checked = len(content) and stamp(path) == self._whole.get(name)
+        if not as_checked and digest(content) != name:
             self._whole.pop(name, None)
             raise DataError(f"The cache file {name}.arrow was damaged or removed.\nRun again.")
         return content

@@ -50,6 +50,7 @@ class Encoder(ColumnStage):
 
     code: ClassVar[str]
     makes: ClassVar[Kind | None] = "vector"
+    threaded: ClassVar[bool] = True
 
     keep: bool = Field(
         default=False,

@@ -1,15 +1,12 @@
 """Read all the columns of a file: for training, or again as training fixed them."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
-
-from nnflow.contract import Column, Context, Role, Schema, Table, Values, quoted
+from nnflow.contract import Column, Context, Role, Schema, Table, quoted
+from nnflow.contract.values import LONG
+from nnflow.numerics.threads import parallel
 from nnflow.stages.read import inference, positions
 from nnflow.stages.read.kinds import File, Reading, Type
-
-THREADS_FROM = 20_000  # rows
 
 
 def read_columns(
@@ -61,12 +58,9 @@ def _type_of(column: Column, optional: bool) -> Type | None:
 
 
 def _read(readings: Sequence[Reading], wanted: Sequence[Type | None], ctx: Context) -> Table:
-    values: list[Values]
-    if not readings or len(readings[0].file.cells) < THREADS_FROM:
-        values = list(map(Reading.read, readings, wanted))
-    else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            values = list(pool.map(Reading.read, readings, wanted))
+    pairs = zip(readings, wanted, strict=True)
+    each = parallel if readings and len(readings[0].file.cells) >= LONG else map
+    values = list(each(lambda pair: pair[0].read(pair[1]), pairs))
     notes: dict[str, list[str]] = {}
     for reading in readings:
         for note in reading.notes:

@@ -1,5 +1,8 @@
 """The compiled network against a plain one in float64, and against numerical derivatives."""
 
+import os
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -10,6 +13,7 @@ from scipy.special import expit, softmax
 
 from nnflow.numerics.network import damage, descent, training
 from nnflow.numerics.network.descent import Descent, Settings
+from nnflow.numerics.network.lanes import LANES
 from nnflow.numerics.network.layout import Layout
 from nnflow.numerics.network.network import Network
 
@@ -172,6 +176,22 @@ def test_categories_that_a_batch_lacks_are_not_touched():
     case.descend("adam", 0.01, 0.9, batch=4, epochs=3, decay=0.1)
     moved = np.flatnonzero((case.current()[0] != case.layers[0])[4:].any(axis=1))
     assert set(moved) == set(case.codes[:, 0])
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+def test_padding_learns_nothing(batch):
+    # A logistic unit with no weights gives 0.5, and a missing category has a row to point at.
+    case = Case("logistic", [(2, "softmax", "cross_entropy")], hidden=[5])
+    case.descend(batch=batch, epochs=3)
+    rebuilt = Network.from_layers(case.layout, case.network.layers())
+    assert np.array_equal(rebuilt.members, case.network.members)
+
+
+@pytest.mark.skipif(LANES == 8, reason="the other tests run on eight lanes here")
+def test_it_is_right_on_narrower_registers_too():
+    words = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "any_shape or padding or no_bit"]
+    ran = subprocess.run(words, env=os.environ | {"NUMBA_ENABLE_AVX": "0"}, capture_output=True)
+    assert ran.returncode == 0, ran.stdout.decode()
 
 
 def test_threads_and_pauses_change_no_bit(monkeypatch):
