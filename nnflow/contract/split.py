@@ -121,13 +121,16 @@ def shuffled_places(table: Table, groups: Ints | None, rng: np.random.Generator)
         # NumPy sorts narrow integers in linear time.
         drawn = classes.astype(np.min_scalar_type(classes.max(initial=0)))[order]
         by_class = np.argsort(drawn, kind="stable")
-        own, weights = drawn[by_class], sizes if groups is None else sizes[order[by_class]]
+        order = order[by_class]
+        own, weights = drawn[by_class], sizes if groups is None else sizes[order]
         totals = np.bincount(own, weights)
-        within = np.empty(len(order))
-        within[by_class] = (_middles(weights) - (totals.cumsum() - totals)[own]) / totals[own]
-        order = order[np.argsort(within, kind="stable")]
+        # A sort by two keys that only has to merge the classes: complex numbers sort by both parts.
+        keys = np.empty(len(order), np.complex128)
+        keys.real = (_middles(weights) - (totals.cumsum() - totals)[own]) / totals[own]
+        keys.imag = by_class
+        order = order[np.argsort(keys, kind="stable")]
     places = np.empty(len(order))
-    places[order] = _middles(sizes[order]) / max(len(table), 1)
+    places[order] = _middles(sizes if groups is None else sizes[order]) / max(len(table), 1)
     return places if groups is None else places[groups]
 
 

@@ -1,7 +1,7 @@
 """The table that flows along each edge."""
 
 import json
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -238,7 +238,7 @@ class Table:
         """Add or replace many at once, in time that follows their number."""
         columns, data = dict(self.schema.columns), dict(self._cells)
         for name, values in written.items():
-            if not isinstance(values, Sized) or getattr(values, "ndim", 1) == 0:
+            if not hasattr(values, "__len__") or getattr(values, "ndim", 1) == 0:
                 raise DataError(f'Column "{name}" needs a value for each row, and got {values!r}.')
             if len(values) != self._rows:
                 raise DataError(f'Column "{name}" has {len(values)} rows instead of {self._rows}.')

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ from nnflow.numerics.threads import blocks, parallel
 Method: TypeAlias = Literal["uniform", "shuffle", "mix"]
 
 _LANDMARKS = 2048
+_GROUP = 256  # of them at a time
+_WIDER = 1.25  # the squared radius of each group, once there are twice as many landmarks
 _USUAL = 0.95  # the share of real rows that lie within the radius of another
 _ROUNDS = 12
 
@@ -30,6 +32,13 @@ class Patterns(NamedTuple):
 
     def take(self, rows: NDArray[Any] | slice) -> "Patterns":
         return Patterns(self.numbers[rows], self.codes[rows])
+
+
+class Probes(NamedTuple):
+    """Patterns as columns, with terms that make |x|² - 2 x·y + |y|² one matrix product."""
+
+    terms: NDArray[np.float32]
+    codes: NDArray[np.int32]
 
 
 def joined(parts: Sequence[Patterns]) -> Patterns:
@@ -49,14 +58,17 @@ def garbage(
     What a method cannot supply is made up by the others, and in the end by noise from beyond the
     range of the real rows.
     """
-    territory = Territory.of(real, distance, rng)
+    if real.numbers.shape[1]:
+        outside = partial(_outside, _territory(real, distance, rng))
+    else:  # among categories a neighbour is a whole step away, and so is all that is unseen
+        outside = partial(_unseen, real)
     parts, missing, wanted, margin = [real.take(slice(0))], count, count, 0.0
     for attempt in range(_ROUNDS):
         progress(count - missing, count)
         shares = np.bincount(np.arange(wanted) % len(methods), minlength=len(methods)).tolist()
         jobs = zip(methods, shares, strict=True)
         drawn = joined([_drawn(real, method, share, margin, rng) for method, share in jobs])
-        clear = rng.permutation(np.flatnonzero(territory.outside(drawn)))
+        clear = rng.permutation(np.flatnonzero(outside(drawn)))
         parts.append(drawn.take(clear[:missing]))
         if (missing := missing - len(clear)) <= 0:
             break
@@ -85,71 +97,74 @@ def _drawn(
     return Patterns(numbers, codes)
 
 
-@dataclass(frozen=True)
-class Territory:
+def _territory(real: Patterns, distance: float, rng: np.random.Generator) -> list["Balls"]:
     """Balls around some of the real rows, which between them hold all the real rows.
 
     Measuring against these landmarks keeps the cost in proportion to the number of rows.
     """
+    order = rng.permutation(real.rows)
+    landmarks, others = real.take(order[:_LANDMARKS]), order[_LANDMARKS:]
+    gaps = Balls(landmarks, 0).squared_distances(_probes(landmarks))
+    np.fill_diagonal(gaps, np.inf)
+    usual = np.quantile(gaps.min(axis=1), _USUAL) if real.rows > 1 else 0
+    # The floor lies above the rounding error of a distance between equal rows.
+    reach = max(float(usual) * distance**2, 1e-5 * real.numbers.shape[1])
+    latest = [Balls(landmarks.take(some), reach) for some in blocks(landmarks.rows, _GROUP)]
+    territory = list(latest)
+    while len(others := others[_outside(latest, real.take(others))]):
+        # The more rows there are, the more of them lie alone in the tails.
+        if len(territory) * _GROUP >= 2 * _LANDMARKS:
+            reach *= _WIDER
+        latest, others = [Balls(real.take(others[:_GROUP]), reach)], others[_GROUP:]
+        territory += latest
+    return territory
 
+
+def _outside(territory: Sequence["Balls"], patterns: Patterns) -> NDArray[np.bool_]:
+    clear = np.zeros(patterns.rows, np.bool_)
+
+    def sift(rows: slice) -> None:
+        # A row that is inside at all is mostly near one of the first landmarks, and stops there.
+        left, probes = np.arange(rows.start, rows.stop), _probes(patterns.take(rows))
+        for balls in territory:
+            if not (far := balls.squared_distances(probes).min(axis=0) > balls.reach).all():
+                left, probes = left[far], Probes(*(side.compress(far, axis=1) for side in probes))
+        clear[left] = True
+
+    parallel(sift, blocks(patterns.rows, 2048))
+    return clear
+
+
+def _unseen(real: Patterns, patterns: Patterns) -> NDArray[np.bool_]:
+    both = np.concatenate([real.codes, patterns.codes])
+    return identical(len(both), [both])[real.rows :] >= real.rows
+
+
+@dataclass(frozen=True)
+class Balls:
     landmarks: Patterns
     reach: float  # the squared radius
 
-    @staticmethod
-    def of(real: Patterns, distance: float, rng: np.random.Generator) -> "Territory":
-        # In a table of categories a neighbour is a whole step away, and so is all that is unseen.
-        if not real.numbers.shape[1]:
-            return Territory(real, 0)
-        order = rng.permutation(real.rows)
-        landmarks, others = real.take(order[:_LANDMARKS]), order[_LANDMARKS:]
-        gaps = Territory(landmarks, 0).squared_distances(landmarks)
-        np.fill_diagonal(gaps, np.inf)
-        usual = np.quantile(gaps.min(axis=1), _USUAL) if real.rows > 1 else 0
-        # The floor lies above the rounding error of a distance between equal rows.
-        reach = max(float(usual) * distance**2, 1e-5 * real.numbers.shape[1])
-        parts = [landmarks]
-        while len(others := others[Territory(parts[-1], reach).outside(real.take(others))]):
-            parts.append(real.take(others[:128]))
-            others = others[128:]
-        return Territory(joined(parts), reach)
-
-    def outside(self, patterns: Patterns) -> NDArray[np.bool_]:
-        if not self.reach:
-            known = self.landmarks.rows
-            both = np.concatenate([self.landmarks.codes, patterns.codes])
-            return identical(len(both), [both])[known:] >= known
-
-        # A row that is inside at all is mostly near one of the first landmarks, and stops there.
-        groups = [self.landmarks.take(some) for some in blocks(self.landmarks.rows, 256)]
-        balls = [Territory(group, self.reach) for group in groups]
-        clear = np.zeros(patterns.rows, np.bool_)
-
-        def sift(rows: slice) -> None:
-            left = np.arange(rows.start, rows.stop)
-            for some in balls:
-                left = left[some.squared_distances(patterns.take(left)).min(axis=1) > self.reach]
-            clear[left] = True
-
-        parallel(sift, blocks(patterns.rows, 1024))
-        return clear
-
-    def squared_distances(self, patterns: Patterns) -> NDArray[np.float32]:
-        """A category that differs counts as much as a number that differs by its whole range."""
-        numbers = patterns.numbers
-        # |x|² - 2 x·y + |y|², as one matrix product.
-        squares = np.column_stack([numbers, _norms(numbers), np.ones_like(numbers[:, 0])])
-        squares = squares @ self._factors
-        if columns := patterns.codes.shape[1]:
-            differing = np.zeros(squares.shape, np.min_scalar_type(columns))
-            for ours, theirs in zip(patterns.codes.T, self.landmarks.codes.T, strict=True):
-                differing += (ours[:, None] != np.ascontiguousarray(theirs)).view(np.uint8)
+    def squared_distances(self, probes: Probes) -> NDArray[np.float32]:
+        """(landmarks, probes). A category that differs counts as a number's whole range does."""
+        squares = self._factors @ probes.terms
+        if len(probes.codes):
+            differing = np.zeros(squares.shape, np.min_scalar_type(len(probes.codes)))
+            for ours, theirs in zip(self.landmarks.codes.T, probes.codes, strict=True):
+                differing += (ours[:, None] != theirs).view(np.uint8)
             squares += differing
         return np.asarray(squares)
 
     @cached_property
     def _factors(self) -> NDArray[np.float32]:
         numbers = self.landmarks.numbers
-        return np.vstack([-2 * numbers.T, np.ones_like(numbers[:, 0]), _norms(numbers)])
+        return np.column_stack([-2 * numbers, np.ones_like(numbers[:, 0]), _norms(numbers)])
+
+
+def _probes(patterns: Patterns) -> Probes:
+    numbers = patterns.numbers
+    terms = np.vstack([numbers.T, _norms(numbers), np.ones_like(numbers[:, 0])])
+    return Probes(terms, np.ascontiguousarray(patterns.codes.T))
 
 
 def _norms(numbers: NDArray[np.float32]) -> NDArray[np.float32]:

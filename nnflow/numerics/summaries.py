@@ -43,7 +43,7 @@ def moments(x: Array) -> tuple[Any, Any]:
 def extremes(x: Array) -> tuple[Any, Any]:
     least = np.fmin.reduce(x, axis=0, initial=np.nan)
     most = np.fmax.reduce(x, axis=0, initial=np.nan)
-    if np.count_nonzero(abs(least) + abs(most) == np.inf) and np.isinf(x).any():
+    if np.inf in ((-least, most) if x.ndim == 1 else np.fmax(-least, most)):
         return extremes(np.where(np.isinf(x), np.nan, x))
     return least, most
 
@@ -52,7 +52,7 @@ def quantiles(x: Array, shares: ArrayLike) -> Array:
     """One row for each share, interpolated as `np.quantile` does, which is slower than sorting."""
     if x.ndim > 1:
         return np.stack([quantiles(element, shares) for element in x.T], axis=1)
-    ordered = np.sort(finite(x))
+    ordered = _ordered(x)
     if not len(ordered):
         return np.full(np.shape(shares), np.nan)
     places = np.multiply(shares, len(ordered) - 1)
@@ -65,5 +65,15 @@ def mode(x: Array) -> Any:
     """The commonest value; the smallest, if several are."""
     if x.ndim > 1:
         return np.array([mode(element) for element in x.T])
-    values, counts = np.unique(finite(x), return_counts=True)
-    return values[counts.argmax()] if len(values) else np.nan
+    if not len(ordered := _ordered(x)):
+        return np.nan
+    # Only runs of two or more are listed: few, whether values are all distinct or much repeated.
+    repeats = np.diff(ordered[1:] == ordered[:-1], prepend=False, append=False)
+    starts, ends = repeats.nonzero()[0].reshape(-1, 2).T
+    return ordered[starts[(ends - starts).argmax()] if len(starts) else 0]
+
+
+def _ordered(x: Array) -> Array:
+    """The finite values, sorted. The others gather at the ends."""
+    x = np.sort(x)
+    return x[x.searchsorted(-np.inf, "right") : x.searchsorted(np.inf)]

@@ -41,9 +41,11 @@ def opened(array: pa.Array) -> cells.Cells:
 
 
 def _one_nan(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
-        return np.where(np.isnan(array), np.nan, array)
-    return array
+    if array.dtype.kind != "f" or not array.size or not np.isnan(array.min()):
+        return array
+    gaps, bits = np.isnan(array), f"u{array.itemsize}"
+    usual = array[gaps].view(bits) == np.array(np.nan, array.dtype).view(bits)
+    return array if usual.all() else np.where(gaps, np.nan, array)
 
 
 def _primitive(array: pa.Array) -> tuple[pa.Array, str]:

@@ -25,10 +25,8 @@ def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
     """An instruction that adds the picked lines to a row of the workspace, or that row to them."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        (lines, rows, *arrays), example, r, j = (
-            cgutils.unpack_tuple(builder, values[0]),
-            *values[1:],
-        )
+        lines, rows, *arrays = cgutils.unpack_tuple(builder, values[0])
+        example, r, j = values[1:]
         picks, heights = (
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args[0][2:], arrays, strict=True)

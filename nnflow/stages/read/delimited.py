@@ -18,7 +18,7 @@ import pyarrow.csv
 from nnflow.contract import DataError, Mask, counted
 from nnflow.stages.read.cells import Cells, Saved
 from nnflow.stages.read.dialect import WHITESPACE, Dialect, Rows, find_dialect
-from nnflow.stages.read.files import count_lines, read_utf8
+from nnflow.stages.read.files import count_lines, occurrences, read_utf8
 from nnflow.stages.read.grid import Lines, name_columns, title_notes
 from nnflow.stages.read.layout import Row, find_layout
 
@@ -108,7 +108,7 @@ def _parse_regular(
     quoted = text.find(quote, start) >= 0
     if dialect.delimiter == WHITESPACE and (quoted or b"  " in text or b"\t" in text):
         return None
-    spaced = quoted and b" " + quote in text
+    spaced = quoted and occurrences(text, b" " + quote)
     if spaced and any(f"{c} ".encode() + quote in text for c in (dialect.delimiter, " ", "\n")):
         return None  # Arrow takes a quote after a space for part of the value
     try:

@@ -3,11 +3,14 @@
 import codecs
 import lzma
 import zipfile
+from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from nnflow.contract import DataError
+from nnflow.numerics.threads import blocks
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 PACKED = {*CODECS, ".xz", ".zip"}
@@ -52,7 +55,16 @@ def _unpack(path: Path) -> bytes:
 
 
 def count_lines(text: bytes, start: int = 0) -> int:
-    ends = text.count(b"\n", start)
+    ends = occurrences(text, b"\n", start)
     if b"\r" in text:
-        ends += text.count(b"\r", start) - text.count(b"\r\n", start)
+        ends += occurrences(text, b"\r", start) - occurrences(text, b"\r\n", start)
     return ends + (text[-1:] not in b"\r\n")
+
+
+def occurrences(text: bytes, few: bytes, start: int = 0) -> int:
+    """How often a few bytes occur. `bytes.count` would take as long as Arrow does to parse."""
+    codes, count = np.frombuffer(text, np.uint8)[start:], 0
+    for block in blocks(len(codes) - len(few) + 1, 1 << 18):
+        matches = (codes[i:][block] == code for i, code in enumerate(few))
+        count += int(np.count_nonzero(reduce(np.logical_and, matches)))
+    return count

@@ -83,7 +83,7 @@ def file_mark(cells: Cells) -> str | None:
 
 def _all_either_way(values: pa.Array) -> bool:
     """Whether plain numbers have points, and each of them could group thousands."""
-    for value in values[:4].to_pylist():  # nearly always enough, and far quicker than Arrow's regex
+    for value in values[:16].to_pylist():  # nearly always enough, and far quicker than a search
         if value and "." in value and not re.match(EITHER_WAY, value):
             return False
     pointed = values.filter(pc.match_substring(values, "."))
