@@ -1,8 +1,10 @@
 """Doing a graph of nodes here: in turn, or on threads. Stages do their work without the GIL."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
 from nnflow.contract import NnflowError
@@ -49,29 +51,27 @@ def execute(
             done[name] = attempt(worker, task.node, [done[parent] for parent in task.after])
         return done
 
-    futures: dict[str, Future[Done]] = {}
-
-    def work(task: Task) -> Done:
-        parents = [given[name] if name in given else futures[name].result() for name in task.after]
-        return attempt(worker, task.node, parents)
-
-    # The pool starts tasks in order, so whatever one waits for is already under way.
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        with short_turns():
-            for name in _by_depth(tasks):
-                futures[name] = pool.submit(work, tasks[name])
-            return done | {name: futures[name].result() for name in tasks}
-    except BaseException:
-        worker.stop.set()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _by_depth(tasks: Mapping[str, Task]) -> list[str]:
-    """Neighbours in this order seldom wait for each other."""
-    depths: dict[str, int] = {}
+    names, sorter = list(tasks), TopologicalSorter[str]()
+    places = {name: place for place, name in enumerate(names)}
     for name, task in tasks.items():
-        depths[name] = 1 + max((depths.get(parent, 0) for parent in task.after), default=0)
-    return sorted(tasks, key=depths.__getitem__)
+        sorter.add(name, *(parent for parent in task.after if parent in tasks))
+    sorter.prepare()
+    ready: list[int] = []
+    running: dict[Future[Done], str] = {}
+    with short_turns(), ThreadPoolExecutor(jobs) as pool:
+        try:
+            while sorter.is_active():
+                for name in sorter.get_ready():
+                    heappush(ready, places[name])
+                # The earliest first, so that one trial is scored, in Python, while another trains.
+                while ready and len(running) < jobs:
+                    task = tasks[name := names[heappop(ready)]]
+                    parents = [done[parent] for parent in task.after]
+                    running[pool.submit(attempt, worker, task.node, parents)] = name
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    done[name := running.pop(future)] = future.result()
+                    sorter.done(name)
+        except BaseException:
+            worker.stop.set()
+            raise
+    return {name: done[name] for name in (*given, *tasks)}

@@ -15,6 +15,7 @@ from nnflow.numerics.network.passes import MASKS, Scratch, descend
 from nnflow.numerics.network.team import Team
 
 _PIECE = 256  # a larger batch goes through the workspace in parts
+_SMALL, _SMALL_PIECE = 2**15, 72  # with fewer weights, it pays more to keep the workspace near
 _CALL = 2**30  # multiplications forward in one compiled call: about a tenth of a second
 _SHARED = 2**20  # and in each thread's part of a piece, for the waiting to pay
 
@@ -74,12 +75,11 @@ class Descent:
         self.steps = 0
         self.loss = np.nan  # the mean over the last epoch, while the weights were changing
 
-        piece = min(self.batch, _PIECE, layout.room)
+        piece = min(self.batch, _SMALL_PIECE if layout.size < _SMALL else _PIECE, layout.room)
         work = (layout.work + 1000) * (piece + 8)  # rows and steps have their fixed costs too
         self.pieces = _CALL // work + 1  # in one call
         threads = max(1, min(threads, work // _SHARED, 8))
         self.team = Team(threads)
-        first_rows = layout.shapes[0][0]
         masks = MASKS + int(layout.tables.layers["width"].max()) if settings.dropout else 0
         self.scratch = Scratch(
             units=layout.workspace(piece),
@@ -89,8 +89,7 @@ class Descent:
             memory=aligned(3, layout.size),
             mirror=layout.mirror(weights),
             masks=np.empty(masks, np.float32),
-            met=np.arange(first_rows + 1) == layout.tables.blank,  # which is never to move
-            queue=np.zeros(first_rows + 2, np.int64),
+            met=np.zeros(layout.tables.blank + 1, np.bool_),
             alive=np.empty(0, np.float32) if alive is None else alive,
         )
 

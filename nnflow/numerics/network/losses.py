@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nnflow.numerics.arrays import Floats
+from nnflow.numerics.arrays import Floats, Indices
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.activations import exp, log
 from nnflow.numerics.network.lanes import (
@@ -50,19 +50,29 @@ def output_blocks(targets: Iterable[tuple[int, str, str]]) -> NDArray[Any]:
 
 
 @inner(forceinline=True)
-def put(sheet: Floats, part: int, lane: int, source: Floats, row: int) -> None:
-    """Copy the first values of `source[row]` into one lane."""
+def put_sums(sheet: Floats, units: Floats, top: int, count: int) -> None:
+    """From so many rows of the workspace."""
     short_loops()
     for j in range(np.uintp(sheet.shape[1])):  # unsigned indices need no check
-        sheet[part, j, np.uintp(lane)] = source[np.uintp(row), j]
+        for lane in range(np.uintp(count)):
+            sheet[SUMS, j, lane] = units[np.uintp(top) + lane, j]
 
 
 @inner(forceinline=True)
-def get(sheet: Floats, part: int, lane: int, out: Floats, row: int) -> None:
-    """The reverse of `put`."""
+def put_targets(sheet: Floats, targets: Floats, examples: Indices) -> None:
     short_loops()
     for j in range(np.uintp(sheet.shape[1])):
-        out[np.uintp(row), j] = sheet[part, j, np.uintp(lane)]
+        for lane in range(np.uintp(len(examples))):
+            sheet[TARGETS, j, lane] = targets[np.uintp(examples[lane]), j]
+
+
+@inner(forceinline=True)
+def get_deltas(sheet: Floats, deltas: Floats, top: int, count: int) -> None:
+    """Into so many rows of the workspace."""
+    short_loops()
+    for j in range(np.uintp(sheet.shape[1])):
+        for lane in range(np.uintp(count)):
+            deltas[np.uintp(top) + lane, j] = sheet[DELTAS, j, lane]
 
 
 @inner()

@@ -16,6 +16,7 @@ from nnflow.numerics.arrays import Flags, Floats, Indices
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import LANES, call, instruction, short_loops, spread
 from nnflow.numerics.network.layout import Tables
+from nnflow.numerics.network.optimizers import Rule, update
 from nnflow.numerics.network.products import matrix, vector_at
 
 Picks = NDArray[np.int32]
@@ -27,11 +28,12 @@ def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         lines, rows, *arrays = cgutils.unpack_tuple(builder, values[0])
         example, r, j = values[1:]
-        picks, heights = (
+        picks, heights, *met = (
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args[0][2:], arrays, strict=True)
+            if kind != types.none
         )
-        places = [vector_at(builder, rows, r, j, 0, v) for v in range(vectors)]
+        places = [vector_at(builder, rows, r, j, v) for v in range(vectors)]
         own = [cgutils.alloca_once_value(builder, builder.load(at, align=4)) for at in places]
         picked = builder.gep(picks.data, [builder.mul(example, heights.nitems)])
         with cgutils.for_range(builder, heights.nitems) as loop:
@@ -39,8 +41,10 @@ def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
                 builder.load(builder.gep(p, [loop.index])) for p in (picked, heights.data)
             )
             pick, height = builder.sext(pick, cgutils.intp_t), spread(builder, height)
+            for marks in met:
+                builder.store(cgutils.int8_t(1), builder.gep(marks.data, [pick]))
             for v in range(vectors):
-                line = vector_at(builder, lines, pick, j, 0, v)
+                line = vector_at(builder, lines, pick, j, v)
                 source, total = (line, own[v]) if gathers else (own[v], line)
                 term, old = builder.load(source, align=4), builder.load(total, align=4)
                 builder.store(call(builder, "fmuladd", term, height, old), total, align=4)
@@ -57,7 +61,9 @@ def _pass(gathers: bool) -> Callable[..., None]:
     four, two, one = (_exchange(vectors, gathers) for vectors in (4, 2, 1))
 
     @inner()
-    def each(net: Tables, lines: Floats, picks: Picks, order: Indices, rows: Floats) -> None:
+    def each(
+        net: Tables, lines: Floats, picks: Picks, order: Indices, rows: Floats, met: Flags | None
+    ) -> None:
         first = net.layers[0]
         width, span = first.width, rows.shape[1]
         arrays = (
@@ -65,6 +71,7 @@ def _pass(gathers: bool) -> Callable[..., None]:
             matrix(rows, first.column, span, 1),
             picks,
             net.heights,
+            met,
         )
         j = 0
         while width - j >= 4 * LANES:
@@ -85,16 +92,38 @@ gather = _pass(gathers=True)
 """Add the weights that the examples picked to their sums."""
 
 scatter = _pass(gathers=False)
-"""Add the examples' deltas to the gradient of the weights that they picked."""
+"""Add the examples' deltas to the gradient of the weights that they picked, and mark those."""
 
 
 @inner()
-def enqueue(picks: Picks, order: Indices, met: Flags, queue: Indices) -> None:
-    """List the picked rows that this batch has not yet met. `queue[0]` is how many there are."""
+def adjust_met(
+    net: Tables,
+    rule: Rule,
+    rate: float,
+    kept: float,
+    weights: Floats,
+    memory: Floats,
+    alive: Floats,
+    met: Flags,
+    picks: Picks,
+    batch: Indices,
+) -> None:
+    """`update` only the rows that a batch has met, so that the cost follows the examples."""
     short_loops()
-    for example in order:
-        for row in picks[np.uintp(example)]:
-            if not met[np.uint32(row)]:
-                met[np.uint32(row)] = True
-                queue[0] += 1
-                queue[queue[0]] = row
+    stride, start = net.layers[0].stride, net.layers[0].lines
+    met[net.blank] = False
+    if net.blank - start > len(batch) * picks.shape[1]:
+        for example in batch:
+            for row in picks[example]:
+                if met[row]:
+                    update(
+                        rule, rate, kept, weights, memory, alive, row * stride, (row + 1) * stride
+                    )
+                    met[row] = False
+        return
+    for row in range(start, net.blank + 1):  # they are few, and neighbours can go together
+        if not met[row]:
+            if start < row:
+                update(rule, rate, kept, weights, memory, alive, start * stride, row * stride)
+            start = row + 1
+        met[row] = False

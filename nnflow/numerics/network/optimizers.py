@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from nnflow.numerics.arrays import Floats
-from nnflow.numerics.jit import inner
+from nnflow.numerics.jit import inner, variable
 from nnflow.numerics.network.lanes import (
     LANES,
     absolute,
@@ -61,15 +61,35 @@ def update(
     unless it is empty, which holds the pruned ones at zero.
     """
     short_loops()
+    # With the kind known, the usual loop keeps its constants in registers.
+    if rule.kind == ADAM:
+        _update(variable(ADAM), rule, rate, kept, weights, memory, alive, start, stop)
+    else:
+        _update(rule.kind, rule, rate, kept, weights, memory, alive, start, stop)
+
+
+@inner(forceinline=True)
+def _update(
+    kind: int,
+    rule: Rule,
+    rate: float,
+    kept: float,
+    weights: Floats,
+    memory: Floats,
+    alive: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    short_loops()
     size = memory.shape[1]
     for at in range(start, stop, LANES):
         gradient, first = load(memory, at), load(memory, size + at)
-        if rule.kind == ADAM:
+        if kind == ADAM:
             first = first * rule.momentum + gradient * (1 - rule.momentum)
             second = load(memory, 2 * size + at) * _SQUARES + gradient * gradient * (1 - _SQUARES)
             store(memory, 2 * size + at, second + _TINY)
             change = first * rate / (sqrt(second) + 1e-9)
-        elif rule.kind == SGD:
+        elif kind == SGD:
             first = first * rule.momentum + gradient
             change = first * rate
         else:  # iRPROP-: a step grows while the sign holds; when it turns, shrink it and wait

@@ -24,18 +24,16 @@ from nnflow.numerics.network.layers import (
 )
 from nnflow.numerics.network.layout import Rows, Tables
 from nnflow.numerics.network.losses import (
-    DELTAS,
     LOSS,
     RESPONSES,
-    SUMS,
-    TARGETS,
-    get,
+    get_deltas,
     judge,
-    put,
+    put_sums,
+    put_targets,
     respond,
 )
-from nnflow.numerics.network.onehots import enqueue, gather, scatter
-from nnflow.numerics.network.optimizers import SGD, Rule, pace, update
+from nnflow.numerics.network.onehots import adjust_met, gather, scatter
+from nnflow.numerics.network.optimizers import SGD, Rule, pace
 from nnflow.numerics.network.team import Gate, meet
 
 _AHEAD = 12  # rows between a prefetch and its use
@@ -54,7 +52,6 @@ class Scratch(NamedTuple):
     mirror: Floats  # the layers after the first, transposed
     masks: Floats  # 0 for a unit that drops out, else 1 / its chance to stay; empty for no dropout
     met: NDArray[np.bool_]  # for each row of the first layer, whether this batch used it
-    queue: NDArray[np.int64]  # how many it used, then which
     alive: Floats  # 0 for each pruned weight and 1 for the others; empty if none is pruned
 
 
@@ -95,7 +92,9 @@ def _forward(
     for index in range(len(layers)):
         weigh(layers[index], weights, units, low, high)
         if index == 0 and len(net.heights):
-            gather(net, weights, rows.picks, order[offset + low : offset + high], units[low:high])
+            gather(
+                net, weights, rows.picks, order[offset + low : offset + high], units[low:high], None
+            )
         if index < len(layers) - 1:
             activate(layers[index], net.activation, units, low, high)
             if len(masks):
@@ -182,14 +181,13 @@ def descend(
         scale = np.float32(-rate if direct else 1 / (end - step * batch))
         for top in range(low, high, LANES):
             lanes = min(LANES, high - top)
-            for lane in range(lanes):
-                put(sheet, SUMS, lane, units, top + lane)
-                put(sheet, TARGETS, lane, rows.targets, order[np.uintp(start + top + lane)])
+            put_sums(sheet, units, top, lanes)
+            put_targets(sheet, rows.targets, order[start + top : start + top + lanes])
             respond(net.blocks, sheet)
             judge(net.blocks, sheet, scale)
-            for lane in range(lanes):
-                get(sheet, DELTAS, lane, deltas, top + lane)
-                scratch.losses[np.uintp(top + lane)] += sheet[LOSS, 0, np.uintp(lane)]
+            get_deltas(sheet, deltas, top, lanes)
+            for lane in range(np.uintp(lanes)):
+                scratch.losses[np.uintp(top) + lane] += sheet[LOSS, 0, lane]
         _backward(net, weights, scratch, start, low, high, seed, stay)
         piece = order[start : start + count]
         start += count
@@ -210,18 +208,12 @@ def descend(
                 reflect(layer, weights, scratch.mirror, low, high)
         if worker == 0 and len(net.heights):
             stride = net.layers[0].stride
-            scatter(net, gradient, rows.picks, piece, deltas)
+            scatter(net, gradient, rows.picks, piece, deltas, scratch.met)
             for at in range(net.blank * stride, (net.blank + 1) * stride, LANES):
                 store(gradient, at, filled(0))
-            if not direct:
-                enqueue(rows.picks, piece, scratch.met, scratch.queue)
-            if due:  # only the batch's own categories move, so the cost follows the rows
-                for i in range(scratch.queue[0]):
-                    row = scratch.queue[i + 1]
-                    at = row * stride
-                    update(rule, rate, kept, weights, memory, alive, at, at + stride)
-                    scratch.met[row] = False
-                scratch.queue[0] = 0
+            if due:
+                met, whole = scratch.met, order[step * batch : end]
+                adjust_met(net, rule, rate, kept, weights, memory, alive, met, rows.picks, whole)
         step += start == end
         if workers > 1:
             meet(gate, arrivals)
@@ -247,16 +239,14 @@ def infer(
             _forward(net, weights, rows, order, start, none, count, units, weights[:0], none)
             for top in range(0, count, LANES):
                 lanes = min(LANES, count - top)
-                for lane in range(lanes):
-                    put(sheet, SUMS, lane, units, top + lane)
+                put_sums(sheet, units, top, lanes)
                 respond(net.blocks, sheet)
                 if len(outputs):
-                    for lane in range(lanes):
-                        for j in range(outputs.shape[1]):
-                            outputs[start + top + lane, j] += sheet[RESPONSES, j, lane]
+                    for j in range(np.uintp(outputs.shape[1])):
+                        for lane in range(np.uintp(lanes)):
+                            outputs[np.uintp(start + top) + lane, j] += sheet[RESPONSES, j, lane]
                     continue
-                for lane in range(lanes):
-                    put(sheet, TARGETS, lane, rows.targets, order[start + top + lane])
+                put_targets(sheet, rows.targets, order[start + top : start + top + lanes])
                 judge(net.blocks, sheet, one)
                 for lane in range(lanes):
                     loss += sheet[LOSS, 0, lane]

@@ -21,16 +21,14 @@ from nnflow.numerics.network.layers import (
 )
 from nnflow.numerics.network.layout import Tables
 from nnflow.numerics.network.losses import (
-    DELTAS,
     LINEAR,
     LOSS,
     RESPONSES,
     SOFTMAX,
-    SUMS,
     TARGETS,
-    get,
+    get_deltas,
     judge,
-    put,
+    put_sums,
     respond,
 )
 from nnflow.numerics.network.optimizers import Rule, pace
@@ -68,14 +66,17 @@ def _judged(
     top: int,
     scale: np.float32,
 ) -> None:
-    """Fill the sheet for step `t` of each window. Without targets, deltas and losses stay zero."""
-    for w in range(len(windows)):
-        put(scratch.sheet, SUMS, w, scratch.units, top + w)
-        if len(rows.targets) and t < windows[w, 1]:
-            put(scratch.sheet, TARGETS, w, rows.targets, windows[w, 0] + t)
-    respond(net.blocks, scratch.sheet)
+    """Fill the sheet and the outputs' deltas for step `t` of each window."""
+    sheet = scratch.sheet
+    put_sums(sheet, scratch.units, top, len(windows))
+    respond(net.blocks, sheet)
     if len(rows.targets):
-        judge(net.blocks, scratch.sheet, scale)
+        for w in range(len(windows)):
+            row = windows[w, 0] + min(t, windows[w, 1] - 1)
+            for j in range(sheet.shape[1]):  # a shorter window has ended, and teaches nothing more
+                sheet[TARGETS, j, w] = rows.targets[row, j] if t < windows[w, 1] else np.nan
+        judge(net.blocks, sheet, scale)
+        get_deltas(sheet, scratch.deltas, top, len(windows))
 
 
 @inner()
@@ -91,8 +92,7 @@ def _forward(
     scale: np.float32,
 ) -> None:
     """Take step `t` of each window, in the workspace's rows from `top` on."""
-    units, deltas = scratch.units, scratch.deltas
-    hidden, inputs, contexts = net.layers[0], rows.inputs, rows.contexts
+    units, hidden, inputs, contexts = scratch.units, net.layers[0], rows.inputs, rows.contexts
     context = hidden.source + inputs.shape[1]
     for w in range(len(windows)):
         row = windows[w, 0] + min(t, windows[w, 1] - 1)
@@ -107,13 +107,11 @@ def _forward(
         row, r, lane = windows[w, 0] + t, top + w, w % LANES
         if lane == 0:
             _judged(net, rows, scratch, windows[w : w + LANES], t, r, scale)
-        if t >= windows[w, 1]:  # a shorter window has ended, and teaches nothing more
-            for j in range(rows.outputs.shape[1]):
-                deltas[r, j] = 0
+        if t >= windows[w, 1]:
             continue
-        get(scratch.sheet, RESPONSES, lane, rows.outputs, row)
-        get(scratch.sheet, DELTAS, lane, deltas, r)
         outputs, rows.losses[row] = rows.outputs[row], scratch.sheet[LOSS, 0, lane]
+        for j in range(len(outputs)):
+            outputs[j] = scratch.sheet[RESPONSES, j, lane]
         for i in range(0 if rows.last[row] else contexts.shape[1]):
             if mu < 0:
                 contexts[row + 1, i] = units[r, hidden.column + i]

@@ -171,11 +171,13 @@ def test_gradients_go_through_the_units_that_dropout_left(activation):
     np.testing.assert_allclose(gradient, case.differences(case.layers, loss, 1e-3), atol=5e-4)
 
 
-def test_categories_that_a_batch_lacks_are_not_touched():
-    case = Case(onehots=[(5000, 1.0)])
-    case.descend("adam", 0.01, 0.9, batch=4, epochs=3, decay=0.1)
+@pytest.mark.parametrize(("count", "batch"), [(5000, 4), (11, 11)])
+def test_categories_that_a_batch_lacks_are_not_touched(count, batch):
+    case = Case(onehots=[(count, 1.0)])
+    case.descend("adam", 0.01, 0.9, batch=batch, epochs=3, decay=0.1)
     moved = np.flatnonzero((case.current()[0] != case.layers[0])[4:].any(axis=1))
-    assert set(moved) == set(case.codes[:, 0])
+    assert set(moved) == set(case.codes[:, 0]) - {-1}
+    assert len(moved) < count
 
 
 @pytest.mark.parametrize("batch", [1, 4])
