@@ -8,13 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("NNFLOW_DATA", ROOT.parent / "shared" / "data")).absolute()
 # The command of an environment that holds nnflow alone: pyarrow imports pandas where it finds it.
 NNFLOW = os.environ.get("BENCHMARK_NNFLOW", "nnflow")
 QUICK = "BENCHMARK_QUICK" in os.environ
+
+Timed = TypeVar("Timed", bound=tuple[Any, ...])  # seconds come first
 
 HEADER = "| Work | Peer | nnflow | Peer's | Ratio | Target | Quality |\n" + "|---" * 7 + "|"
 
@@ -94,7 +96,7 @@ def command(*words: object, folder: Path, **environment: str) -> Finished:
         return Finished(seconds, usage.ru_maxrss * 1024 / 1e6, out.read(), err.read())
 
 
-def in_turns(*sides: Callable[[], Finished], repeats: int = 3) -> list[Finished]:
-    """For each command, its run of median time."""
+def in_turns(*sides: Callable[[], Timed], repeats: int = 3) -> list[Timed]:
+    """For each side, its run of median time."""
     rounds = [[side() for side in sides] for _ in range(1 if QUICK else repeats)]
     return [statistics.median_low(own) for own in zip(*rounds, strict=True)]

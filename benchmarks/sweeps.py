@@ -7,7 +7,7 @@ epochs, and train the winner again. Ours is the whole command; the peer's time i
 import json
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 from flights_script import preparation
-from measure import DATA, NNFLOW, QUICK, ROOT, Finished, Row, command, in_turns, race, scaled
+from measure import DATA, NNFLOW, QUICK, ROOT, Row, command, in_turns, race, scaled
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -29,6 +29,9 @@ RATES = [0.003] if QUICK else [0.0003, 0.001, 0.003, 0.01]
 ACTIVATIONS = ["relu", "tanh"]
 EPOCHS, BATCH, FOLDS = scaled(20), 200, 5
 TRIALS = scaled(5000)
+
+Found = tuple[float, float, float]  # seconds; the winner's accuracy on folds and on test rows
+Search = Callable[[], Found]
 
 
 def spec(read: dict[str, Any], **sweep: Any) -> dict[str, Any]:
@@ -45,25 +48,24 @@ def spec(read: dict[str, Any], **sweep: Any) -> dict[str, Any]:
     return {"stages": stages, "sweep": {"folds": FOLDS, "metric": "accuracy", **sweep}}
 
 
-def our_search(folder: Path) -> tuple[float, float, float]:
-    """Seconds, and the winner's accuracy on the folds and on the test rows."""
+def our_search(folder: Path) -> Search:
     grid = {"train.hidden": HIDDEN, "train.rate": RATES, "train.activation": ACTIVATIONS}
     read = {"path": str(ADULT), "target": "c15"}
     (folder / "adult.json").write_text(json.dumps(spec(read, grid=grid)))
     command(NNFLOW, "run", "adult.json", folder=folder)  # compiles
 
-    def search() -> Finished:
+    def search() -> Found:
         shutil.rmtree(folder / ".nnflow")
-        return command(NNFLOW, "sweep", "adult.json", "--jobs", 2, "--json", folder=folder)
+        run = command(NNFLOW, "sweep", "adult.json", "--jobs", 2, "--json", folder=folder)
+        best = json.loads(run.out)["best"]
+        scores = {(m["split"], m["metric"]): m["value"] for m in best["metrics"]}
+        return run.seconds, best["mean"], scores["test", "accuracy"]
 
-    (run,) = in_turns(search)
-    best = json.loads(run.out)["best"]
-    test = next(m for m in best["metrics"] if (m["split"], m["metric"]) == ("test", "accuracy"))
-    return run.seconds, best["mean"], test["value"]
+    return search
 
 
-def their_search() -> tuple[float, float, float]:
-    """The same. It takes minutes, so it runs once. Categories and float32 are its fastest form."""
+def their_search() -> Search:
+    """Categories and float32 are its fastest form."""
     x = pd.read_csv(ADULT, header=None, skipinitialspace=True).add_prefix("c")
     y = x.pop("c14") == ">50K"
     numbers = list(x.select_dtypes("number"))
@@ -74,15 +76,20 @@ def their_search() -> tuple[float, float, float]:
         batch_size=BATCH, max_iter=EPOCHS, n_iter_no_change=EPOCHS, alpha=0, random_state=0
     )
     grid = {"hidden_layer_sizes": HIDDEN, "learning_rate_init": RATES, "activation": ACTIVATIONS}
-    search = GridSearchCV(
+    grid_search = GridSearchCV(
         make_pipeline(preparation(numbers, categories), net),
         {f"mlpclassifier__{option}": values for option, values in grid.items()},
         cv=FOLDS,
         n_jobs=2,
     )
-    start = time.perf_counter()
-    search.fit(x, y)
-    return time.perf_counter() - start, search.best_score_, search.score(x_test, y_test)
+
+    def search() -> Found:
+        start = time.perf_counter()
+        grid_search.fit(x, y)
+        seconds = time.perf_counter() - start
+        return seconds, grid_search.best_score_, grid_search.score(x_test, y_test)
+
+    return search
 
 
 class UntilPlanned(Watcher):
@@ -108,7 +115,7 @@ def planning(folder: Path) -> Row:
 
 def rows() -> Iterator[Row]:
     with TemporaryDirectory() as name:
-        (ours, *own), (theirs, *other) = our_search(Path(name)), their_search()
+        (ours, *own), (theirs, *other) = in_turns(our_search(Path(name)), their_search())
         points = len(HIDDEN) * len(RATES) * len(ACTIVATIONS)
         yield Row(
             f"Sweep on Adult: {points} points, {FOLDS} folds, {EPOCHS} epochs",

@@ -11,7 +11,6 @@ from nnflow.contract import NnflowError
 from nnflow.engine.node import Node
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
-from nnflow.numerics.threads import short_turns
 
 
 class Task(NamedTuple):
@@ -58,7 +57,7 @@ def execute(
     sorter.prepare()
     ready: list[int] = []
     running: dict[Future[Done], str] = {}
-    with short_turns(), ThreadPoolExecutor(jobs) as pool:
+    with ThreadPoolExecutor(jobs) as pool:
         try:
             while sorter.is_active():
                 for name in sorter.get_ready():

@@ -7,8 +7,8 @@ work is cut into blocks that do not depend on the machine.
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import copy_context
 from threading import Lock, Thread
 from typing import Any, TypeVar
@@ -69,17 +69,6 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if errors:
         raise errors[min(errors, key=lambda place: (isinstance(errors[place], Exception), place))]
     return results
-
-
-@contextmanager
-def short_turns() -> Iterator[None]:
-    """Let a thread that returns from compiled code have the GIL soon, and not after 5 ms."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, 0.0002))
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)
 
 
 class _OneBlasThread:

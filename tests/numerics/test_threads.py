@@ -1,4 +1,3 @@
-import sys
 import threading
 
 import numpy as np
@@ -62,10 +61,3 @@ def test_stages_that_run_at_once_leave_each_other_their_cores():
         assert threads.spare_cores() == 3
         with threads.one_blas_thread:
             assert threads.spare_cores() == 1
-
-
-def test_the_switch_interval_is_put_back():
-    usual = sys.getswitchinterval()
-    with threads.short_turns():
-        assert sys.getswitchinterval() < usual
-    assert sys.getswitchinterval() == usual

@@ -89,7 +89,6 @@ class Descent:
             memory=aligned(3, layout.size),
             mirror=layout.mirror(weights),
             masks=np.empty(masks, np.float32),
-            met=np.zeros(layout.tables.blank + 1, np.bool_),
             alive=np.empty(0, np.float32) if alive is None else alive,
         )
 

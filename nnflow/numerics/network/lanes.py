@@ -161,6 +161,15 @@ def if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     )
 
 
+@instruction
+def all_zero(_: Any, x: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        others = builder.bitcast(builder.fcmp_unordered("!=", x, VECTOR(None)), ir.IntType(LANES))
+        return builder.icmp_unsigned("==", others, others.type(0))
+
+    return types.boolean(x), _lanewise(emit)
+
+
 def _function(name: str) -> Callable[..., Any]:
     return instruction(lambda _, x: (_lanes(x), _lanewise(lambda b, x: call(b, name, x))))
 

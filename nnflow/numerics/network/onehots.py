@@ -12,9 +12,17 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from nnflow.numerics.arrays import Flags, Floats, Indices
+from nnflow.numerics.arrays import Floats, Indices
 from nnflow.numerics.jit import inner
-from nnflow.numerics.network.lanes import LANES, call, instruction, short_loops, spread
+from nnflow.numerics.network.lanes import (
+    LANES,
+    all_zero,
+    call,
+    instruction,
+    load,
+    short_loops,
+    spread,
+)
 from nnflow.numerics.network.layout import Tables
 from nnflow.numerics.network.optimizers import Rule, update
 from nnflow.numerics.network.products import matrix, vector_at
@@ -28,10 +36,9 @@ def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         lines, rows, *arrays = cgutils.unpack_tuple(builder, values[0])
         example, r, j = values[1:]
-        picks, heights, *met = (
+        picks, heights = (
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args[0][2:], arrays, strict=True)
-            if kind != types.none
         )
         places = [vector_at(builder, rows, r, j, v) for v in range(vectors)]
         own = [cgutils.alloca_once_value(builder, builder.load(at, align=4)) for at in places]
@@ -41,8 +48,6 @@ def _exchange(vectors: int, gathers: bool) -> Callable[..., Any]:
                 builder.load(builder.gep(p, [loop.index])) for p in (picked, heights.data)
             )
             pick, height = builder.sext(pick, cgutils.intp_t), spread(builder, height)
-            for marks in met:
-                builder.store(cgutils.int8_t(1), builder.gep(marks.data, [pick]))
             for v in range(vectors):
                 line = vector_at(builder, lines, pick, j, v)
                 source, total = (line, own[v]) if gathers else (own[v], line)
@@ -61,18 +66,11 @@ def _pass(gathers: bool) -> Callable[..., None]:
     four, two, one = (_exchange(vectors, gathers) for vectors in (4, 2, 1))
 
     @inner()
-    def each(
-        net: Tables, lines: Floats, picks: Picks, order: Indices, rows: Floats, met: Flags | None
-    ) -> None:
+    def each(net: Tables, lines: Floats, picks: Picks, order: Indices, rows: Floats) -> None:
         first = net.layers[0]
         width, span = first.width, rows.shape[1]
-        arrays = (
-            matrix(lines, 0, first.stride, 1),
-            matrix(rows, first.column, span, 1),
-            picks,
-            net.heights,
-            met,
-        )
+        matrices = matrix(lines, 0, first.stride, 1), matrix(rows, first.column, span, 1)
+        arrays = (*matrices, picks, net.heights)
         j = 0
         while width - j >= 4 * LANES:
             for r in range(len(order)):
@@ -92,11 +90,11 @@ gather = _pass(gathers=True)
 """Add the weights that the examples picked to their sums."""
 
 scatter = _pass(gathers=False)
-"""Add the examples' deltas to the gradient of the weights that they picked, and mark those."""
+"""Add the examples' deltas to the gradient of the weights that they picked."""
 
 
 @inner()
-def adjust_met(
+def adjust_picked(
     net: Tables,
     rule: Rule,
     rate: float,
@@ -104,26 +102,30 @@ def adjust_met(
     weights: Floats,
     memory: Floats,
     alive: Floats,
-    met: Flags,
     picks: Picks,
     batch: Indices,
 ) -> None:
-    """`update` only the rows that a batch has met, so that the cost follows the examples."""
+    """`update` only the rows that a batch gave a gradient, so that the cost follows the batch."""
     short_loops()
     stride, start = net.layers[0].stride, net.layers[0].lines
-    met[net.blank] = False
     if net.blank - start > len(batch) * picks.shape[1]:
         for example in batch:
             for row in picks[example]:
-                if met[row]:
-                    update(
-                        rule, rate, kept, weights, memory, alive, row * stride, (row + 1) * stride
-                    )
-                    met[row] = False
+                at = row * stride
+                if _taught(memory, at, stride):
+                    update(rule, rate, kept, weights, memory, alive, at, at + stride)
         return
-    for row in range(start, net.blank + 1):  # they are few, and neighbours can go together
-        if not met[row]:
-            if start < row:
-                update(rule, rate, kept, weights, memory, alive, start * stride, row * stride)
-            start = row + 1
-        met[row] = False
+    for line in range(start, net.blank + 1):  # they are few, and neighbours can go together
+        if not _taught(memory, line * stride, stride):
+            if start < line:
+                update(rule, rate, kept, weights, memory, alive, start * stride, line * stride)
+            start = line + 1
+
+
+@inner(forceinline=True)
+def _taught(gradient: Floats, start: int, stride: int) -> bool:
+    short_loops()
+    at = start
+    while at < start + stride and all_zero(load(gradient, at)):
+        at += LANES
+    return at < start + stride

@@ -32,7 +32,7 @@ from nnflow.numerics.network.losses import (
     put_targets,
     respond,
 )
-from nnflow.numerics.network.onehots import adjust_met, gather, scatter
+from nnflow.numerics.network.onehots import adjust_picked, gather, scatter
 from nnflow.numerics.network.optimizers import SGD, Rule, pace
 from nnflow.numerics.network.team import Gate, meet
 
@@ -51,7 +51,6 @@ class Scratch(NamedTuple):
     memory: Floats  # the gradient and the optimizer's moments
     mirror: Floats  # the layers after the first, transposed
     masks: Floats  # 0 for a unit that drops out, else 1 / its chance to stay; empty for no dropout
-    met: NDArray[np.bool_]  # for each row of the first layer, whether this batch used it
     alive: Floats  # 0 for each pruned weight and 1 for the others; empty if none is pruned
 
 
@@ -92,9 +91,7 @@ def _forward(
     for index in range(len(layers)):
         weigh(layers[index], weights, units, low, high)
         if index == 0 and len(net.heights):
-            gather(
-                net, weights, rows.picks, order[offset + low : offset + high], units[low:high], None
-            )
+            gather(net, weights, rows.picks, order[offset + low : offset + high], units[low:high])
         if index < len(layers) - 1:
             activate(layers[index], net.activation, units, low, high)
             if len(masks):
@@ -208,12 +205,12 @@ def descend(
                 reflect(layer, weights, scratch.mirror, low, high)
         if worker == 0 and len(net.heights):
             stride = net.layers[0].stride
-            scatter(net, gradient, rows.picks, piece, deltas, scratch.met)
+            scatter(net, gradient, rows.picks, piece, deltas)
             for at in range(net.blank * stride, (net.blank + 1) * stride, LANES):
                 store(gradient, at, filled(0))
             if due:
-                met, whole = scratch.met, order[step * batch : end]
-                adjust_met(net, rule, rate, kept, weights, memory, alive, met, rows.picks, whole)
+                whole = order[step * batch : end]
+                adjust_picked(net, rule, rate, kept, weights, memory, alive, rows.picks, whole)
         step += start == end
         if workers > 1:
             meet(gate, arrivals)

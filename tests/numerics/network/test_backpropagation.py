@@ -176,7 +176,7 @@ def test_categories_that_a_batch_lacks_are_not_touched(count, batch):
     case = Case(onehots=[(count, 1.0)])
     case.descend("adam", 0.01, 0.9, batch=batch, epochs=3, decay=0.1)
     moved = np.flatnonzero((case.current()[0] != case.layers[0])[4:].any(axis=1))
-    assert set(moved) == set(case.codes[:, 0]) - {-1}
+    assert set(moved) == set(case.codes[1:, 0]) - {-1}  # the first row has no target
     assert len(moved) < count
 
 
