@@ -30,6 +30,10 @@ def name_columns(
 
     In a text file, `bare` tells which of some lines have nothing on them, not even a delimiter.
     """
+    if header and len(again := _repeats(body, header)):
+        notes.append(f"{source}:{lines[again[0]]}: left out this and any other copy of the header.")
+        rows = np.delete(np.arange(len(body)), again)
+        body, lines = body.take(rows), lines[rows]
     keep = _data_rows(body, lines, source, saved, notes, bare)
     count = int(keep.sum())
     body, lines = body[:count] if keep[:count].all() else body.filter(keep), lines[keep]
@@ -104,6 +108,20 @@ def _data_rows(
     return keep
 
 
+def _repeats(body: pa.Table, header: Row) -> Lines:
+    """The rows that repeat the header, as they do where files were joined end to end."""
+    names = [tidy(name) for name in header]
+    # One word alone, or a row of numbers, may well be a value too.
+    words = [place for place, name in enumerate(names) if name[:1].isalpha()]
+    rows = np.arange(0)
+    if len(words) > 1 and words[-1] < body.num_columns:
+        rows = np.flatnonzero(_is(body.column(words[-1]), names[words[-1]]))
+    for column, name in zip(body.columns, names, strict=False):
+        if len(rows):
+            rows = rows[[tidy(cell or "") == name for cell in column.take(rows).to_pylist()]]
+    return rows
+
+
 def title_notes(opening: Sequence[Row], layout: Layout, source: str) -> list[str]:
     """Say what was left out above the table."""
     above = opening[: layout.body if layout.header is None else layout.header]
@@ -117,20 +135,20 @@ def title_notes(opening: Sequence[Row], layout: Layout, source: str) -> list[str
 
 
 def is_empty(column: pa.ChunkedArray) -> bool:
-    return all(pc.all(_is_blank(part), min_count=0).as_py() for part in (column[:1], column))
+    return all(pc.all(_is(part, ""), min_count=0).as_py() for part in (column[:1], column))
 
 
-def _is_blank(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.equal(pc.utf8_trim_whitespace(text), "").fill_null(True)
+def _is(text: pa.ChunkedArray, value: str) -> pa.ChunkedArray:
+    return pc.equal(pc.utf8_trim_whitespace(text), value).fill_null(not value)
 
 
 def _blank_rows(body: pa.Table) -> Lines:
     if not len(body):
         return np.empty(0, dtype=np.int64)
     first, *others = body.columns
-    rows: Lines = np.flatnonzero(_is_blank(first))
+    rows: Lines = np.flatnonzero(_is(first, ""))
     for column in others:
         if not len(rows):
             break
-        rows = rows[_is_blank(column.take(rows)).to_numpy()]
+        rows = rows[_is(column.take(rows), "").to_numpy()]
     return rows

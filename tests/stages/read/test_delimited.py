@@ -29,6 +29,7 @@ SAVED = {
     "export details": "# Exported: 2024-01-31\n# Rows: 3\n" + CLEAN,
     "title with commas": "Prices, sizes, 2024\n\n" + CLEAN,
     "details in fields": "Exported,2024-01-31\nRows,3\n\n" + CLEAN,
+    "two files joined": CLEAN.replace("La Paz", "\ufeffcity,size,price\nLa Paz"),
     "comment": CLEAN.replace("La Paz", "# added later\nLa Paz"),
     "group names": "Place,Figures,\n" + CLEAN,
     "hint for Excel": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -224,3 +225,13 @@ def test_a_zip_of_one_file(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
         archive.writestr("data.csv", CLEAN)
     assert read(tmp_path / "data.zip").values == TABLE
+
+
+def test_a_copy_of_the_header_is_no_row_among_words_either(read):
+    found = read("colour,kind\nred,hat\nblue,kind\ncolour,kind\nred,cap\n", target="kind")
+    assert found.values == {"colour": ["red", "blue", "red"], "kind": ["hat", "kind", "cap"]}
+    assert found.notes == ["data.csv:4: left out this and any other copy of the header."]
+
+
+def test_a_lone_word_may_be_both_a_name_and_a_value(read):
+    assert read("word\nsome\nword\n", header=True).values == {"word": ["some", "word"]}
