@@ -62,6 +62,9 @@ class Stage(BaseModel):
         """The output columns, and where they come from. Raise `SpecError` for what cannot work."""
         return schema
 
+    def check_model(self, model: "Stage | None") -> None:
+        """If it `needs` a model: raise `SpecError`, while planning, for one that it cannot use."""
+
     def fit(self, train: Table, ctx: Context) -> State:
         """Learn from the training rows."""
         return {}

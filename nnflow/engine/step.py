@@ -181,7 +181,10 @@ def _check_branches(parents: Sequence[Step]) -> None:
 
 
 def _check_model(step: Step) -> None:
-    if (model := step.model()) and step.stage.overrides("fit"):
+    model = step.model()
+    if "model" in step.stage.needs:
+        step.stage.check_model(model.stage if model else None)
+    if model and step.stage.overrides("fit"):
         then, now = model.parents[0].makers, step.parents[0].makers
         for name in (*model.stage.named(), *model.targets):
             if name in step.before and then.get(name) != now.get(name):

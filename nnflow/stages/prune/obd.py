@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from nnflow.contract import Context, Examples, Floats, SpecError, State, Table, figures, quoted
+from nnflow.contract import (
+    Context,
+    Examples,
+    Floats,
+    SpecError,
+    Stage,
+    State,
+    Table,
+    figures,
+    quoted,
+)
 from nnflow.stages.train import feedforward
 from nnflow.stages.train.gradient import divergence_explained
 
@@ -108,16 +118,20 @@ class Obd(feedforward.FeedForward):
         losses = {n.removesuffix("_loss"): loss for n, loss in rounds.items() if n != "weights"}
         return [figures.Lines("Loss as weights go", removed, losses, "weights removed (%)", "loss")]
 
-    def _upstream(self, train: Examples, ctx: Context) -> State:
-        """The model to prune, once it is known to fit these examples."""
-        if ctx.model is None or not isinstance(ctx.model.stage, feedforward.FeedForward):
+    def check_model(self, model: Stage | None) -> None:
+        if not isinstance(model, feedforward.FeedForward):
             raise SpecError("There is no network to prune.\nPut this stage after a train.bpn.")
-        trainer, state = ctx.model.stage, ctx.model.state
-        if sorted(trainer.columns) != sorted(self.columns):
+        if sorted(model.columns) != sorted(self.columns):
             raise SpecError(
-                f"The network was trained on {quoted(trainer.columns)}, and this stage has "
+                f"The network was trained on {quoted(model.columns)}, and this stage has "
                 f"{quoted(self.columns)}.\nGive it the same `columns` as the trainer."
             )
+
+    def _upstream(self, train: Examples, ctx: Context) -> State:
+        """The model to prune, once it is known to fit these examples."""
+        trainer, state = ctx.model or (None, {})
+        self.check_model(trainer)
+        assert isinstance(trainer, feedforward.FeedForward)
         model: State = state["model"]
         inputs = train.inputs.dense.shape[1], train.inputs.widths.tolist()
         if self.blocks(state) != train.blocks or inputs != feedforward.build(model).layout.inputs:

@@ -69,12 +69,16 @@ class Sensitivity(Stage):
             raise SpecError(_NO_LEARNER)
         return schema.may_drop(self.columns)
 
-    def fit(self, train: Table, ctx: Context) -> State:
-        if ctx.model is None or not isinstance(learner := ctx.model.stage, Learner):
+    def check_model(self, model: Stage | None) -> None:
+        if not isinstance(model, Learner):
             raise SpecError(_NO_LEARNER)
-        names = sorted(set(self.columns) & set(learner.columns))
-        if not names:
+        if not set(self.columns) & set(model.columns):
             raise SpecError("The trainer above used none of these `columns`.")
+
+    def fit(self, train: Table, ctx: Context) -> State:
+        self.check_model(learner := ctx.model and ctx.model.stage)
+        assert ctx.model and isinstance(learner, Learner)
+        names = sorted(set(self.columns) & set(learner.columns))
         if self.drop is not None and self.drop >= len(names):
             raise DataError(f"`drop: {self.drop}` would leave none of the {len(names)} inputs.")
         examples, split = self._examples(learner, ctx.model.state, train, ctx)

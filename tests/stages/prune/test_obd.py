@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import nnflow
 from nnflow.contract import Categories, Context, Fitted, SpecError, Table
 from nnflow.stages.prune.obd import Obd
 from nnflow.stages.train.bpn import Bpn
@@ -67,3 +68,19 @@ def test_it_needs_a_network_of_the_same_inputs(small):
         fit(Obd(), small.with_column("more", np.zeros(len(small))), net)
     with pytest.raises(SpecError, match="have changed"):
         fit(Obd(), small.with_column("x", np.zeros((len(small), 3))), net)
+
+
+@pytest.mark.parametrize(
+    ("trainer", "pruner", "cause"),
+    [
+        ({"use": "train.perceptron"}, "prune.obd", "no network to prune"),
+        ({"use": "train.bpn", "columns": "a"}, "prune.obd", "same `columns`"),
+        ({"use": "train.som"}, "prune.sensitivity", "no supervised trainer"),
+    ],
+)
+def test_a_model_that_cannot_be_pruned_is_refused_before_training(
+    write_spec, trainer, pruner, cause
+):
+    data = {"a": [1, 2, 3, 4], "b": [4, 1, 3, 2], "y": list("ppqq")}
+    with pytest.raises(SpecError, match=cause):
+        nnflow.check(write_spec([trainer, {"use": pruner}], data, target="y"))
