@@ -27,7 +27,7 @@ def cores() -> int:
 
 
 def spare_cores() -> int:
-    """How many a stage can have to itself, while others run in this process."""
+    """How many a stage can have to itself. Each stage that runs holds `one_blas_thread`."""
     return max(1, cores() // max(1, one_blas_thread.holders))
 
 

@@ -11,7 +11,7 @@ from nnflow.numerics.arrays import Floats
 from nnflow.numerics.jit import inner, variable
 from nnflow.numerics.network.activations import LOGISTIC, RELU, TANH, activation, slope
 from nnflow.numerics.network.lanes import LANES, load, short_loops, store
-from nnflow.numerics.network.optimizers import Rule, update
+from nnflow.numerics.network.optimizers import Move, update
 from nnflow.numerics.network.products import matrix, multiply, multiply_transposed
 
 
@@ -100,25 +100,15 @@ def accumulate(
 
 
 @inner(forceinline=True)
-def adjust(
-    layer: Any,
-    rule: Rule,
-    rate: float,
-    kept: float,
-    weights: Floats,
-    memory: Floats,
-    alive: Floats,
-    top: int,
-    bottom: int,
-) -> None:
-    """`update` the lines from `top` to `bottom`. Biases do not decay."""
+def adjust(layer: Any, move: Move, top: int, bottom: int) -> None:
+    """`update` the lines from `top` to `bottom`."""
     short_loops()
     start, end = layer.weights + top * layer.stride, layer.weights + bottom * layer.stride
     while start < end:
         links = start + (LANES if layer.narrow else 0 if top else layer.stride)
         stop = start + layer.stride if layer.narrow else end
-        update(rule, rate, 1.0, weights, memory, alive, start, links)
-        update(rule, rate, kept, weights, memory, alive, links, stop)
+        update(move, 1.0, start, links)
+        update(move, move.kept, links, stop)
         start = stop
 
 

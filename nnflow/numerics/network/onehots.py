@@ -24,7 +24,7 @@ from nnflow.numerics.network.lanes import (
     spread,
 )
 from nnflow.numerics.network.layout import Tables
-from nnflow.numerics.network.optimizers import Rule, update
+from nnflow.numerics.network.optimizers import Move, update
 from nnflow.numerics.network.products import matrix, vector_at
 
 Picks = NDArray[np.int32]
@@ -94,17 +94,7 @@ scatter = _pass(gathers=False)
 
 
 @inner()
-def adjust_picked(
-    net: Tables,
-    rule: Rule,
-    rate: float,
-    kept: float,
-    weights: Floats,
-    memory: Floats,
-    alive: Floats,
-    picks: Picks,
-    batch: Indices,
-) -> None:
+def adjust_picked(net: Tables, move: Move, picks: Picks, batch: Indices) -> None:
     """`update` only the rows that a batch gave a gradient, so that the cost follows the batch."""
     short_loops()
     stride, start = net.layers[0].stride, net.layers[0].lines
@@ -112,13 +102,13 @@ def adjust_picked(
         for example in batch:
             for row in picks[example]:
                 at = row * stride
-                if _taught(memory, at, stride):
-                    update(rule, rate, kept, weights, memory, alive, at, at + stride)
+                if _taught(move.memory, at, stride):
+                    update(move, move.kept, at, at + stride)
         return
     for line in range(start, net.blank + 1):  # they are few, and neighbours can go together
-        if not _taught(memory, line * stride, stride):
+        if not _taught(move.memory, line * stride, stride):
             if start < line:
-                update(rule, rate, kept, weights, memory, alive, start * stride, line * stride)
+                update(move, move.kept, start * stride, line * stride)
             start = line + 1
 
 

@@ -33,54 +33,45 @@ class Rule(NamedTuple):
     decay: float  # each step takes rate * decay of a weight, apart from the gradient
 
 
-@inner()
-def pace(rule: Rule, step: int) -> tuple[float, float]:
-    """The size of step number `step` (from 0), and the share of a weight that decay leaves."""
+class Move(NamedTuple):
+    """One step of a rule, and what it changes."""
+
+    rule: Rule
+    rate: float
+    kept: float  # the share of a weight that decay leaves
+    weights: Floats
+    memory: Floats  # (3, weights), zeros at first: the gradient, and two rows of the rule's own
+    alive: Floats  # multiplies the weights, to hold pruned ones at zero; empty if none is pruned
+
+
+@inner(forceinline=True)
+def pace(rule: Rule, step: int, weights: Floats, memory: Floats, alive: Floats) -> Move:
+    """Step number `step`, from 0."""
     rate = rule.rate - rule.fall * step
     kept = 1 - rate * rule.decay
     if rule.kind == ADAM and step < 20_000:  # until then, its means still lean towards zero
         rate *= math.sqrt(1 - _SQUARES ** (step + 1.0)) / (1 - rule.momentum ** (step + 1.0))
-    return rate, kept
+    return Move(rule, rate, kept, weights, memory, alive)
 
 
 @inner()
-def update(
-    rule: Rule,
-    rate: float,
-    kept: float,
-    weights: Floats,
-    memory: Floats,
-    alive: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def update(move: Move, kept: float, start: int, stop: int) -> None:
     """Move `weights[start:stop]`, a whole number of lanes, and clear their gradient.
 
-    `rate` and `kept` come from `pace`. `memory` is (3, weights) and starts as zeros: the first row
-    is the gradient, and the other two are the rule's own. Weights are multiplied by `alive`,
-    unless it is empty, which holds the pruned ones at zero.
+    `kept` is the move's own, or 1 for biases, which do not decay.
     """
     short_loops()
     # With the kind known, the usual loop keeps its constants in registers.
-    if rule.kind == ADAM:
-        _update(variable(ADAM), rule, rate, kept, weights, memory, alive, start, stop)
+    if move.rule.kind == ADAM:
+        _update(variable(ADAM), move, kept, start, stop)
     else:
-        _update(rule.kind, rule, rate, kept, weights, memory, alive, start, stop)
+        _update(move.rule.kind, move, kept, start, stop)
 
 
 @inner(forceinline=True)
-def _update(
-    kind: int,
-    rule: Rule,
-    rate: float,
-    kept: float,
-    weights: Floats,
-    memory: Floats,
-    alive: Floats,
-    start: int,
-    stop: int,
-) -> None:
+def _update(kind: int, move: Move, kept: float, start: int, stop: int) -> None:
     short_loops()
+    rule, rate, _, weights, memory, alive = move
     size = memory.shape[1]
     for at in range(start, stop, LANES):
         gradient, first = load(memory, at), load(memory, size + at)

@@ -172,10 +172,10 @@ def descend(
         end = min((step + 1) * batch, len(order))
         count = min(end - start, len(units))
         low, high = _share(count, worker, workers)
-        rate, kept = pace(rule, steps + step)
+        move = pace(rule, steps + step, weights, memory, alive)
 
         _forward(net, weights, rows, order, start, low, high, units, scratch.masks, seed)
-        scale = np.float32(-rate if direct else 1 / (end - step * batch))
+        scale = np.float32(-move.rate if direct else 1 / (end - step * batch))
         for top in range(low, high, LANES):
             lanes = min(LANES, high - top)
             put_sums(sheet, units, top, lanes)
@@ -200,7 +200,7 @@ def descend(
                 bottom = min(top + _BAND, high)
                 accumulate(layer, gradient, units, deltas, count, top, bottom)
                 if due:
-                    adjust(layer, rule, rate, kept, weights, memory, alive, top, bottom)
+                    adjust(layer, move, top, bottom)
             if index and start == end:
                 reflect(layer, weights, scratch.mirror, low, high)
         if worker == 0 and len(net.heights):
@@ -209,8 +209,7 @@ def descend(
             for at in range(net.blank * stride, (net.blank + 1) * stride, LANES):
                 store(gradient, at, filled(0))
             if due:
-                whole = order[step * batch : end]
-                adjust_picked(net, rule, rate, kept, weights, memory, alive, rows.picks, whole)
+                adjust_picked(net, move, rows.picks, order[step * batch : end])
         step += start == end
         if workers > 1:
             meet(gate, arrivals)

@@ -188,9 +188,9 @@ def _adjust(
     if length > clip:
         for at in range(0, len(weights), LANES):
             store(memory, at, load(memory, at) * (clip / length))
-    rate, kept = pace(rule, step)
+    move = pace(rule, step, weights, memory, weights[:0])
     for layer in net.layers:
-        adjust(layer, rule, rate, kept, weights, memory, weights[:0], variable(0), layer.lines)
+        adjust(layer, move, variable(0), layer.lines)
 
 
 @kernel(_nrt=False)
