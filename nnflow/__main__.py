@@ -14,7 +14,7 @@ def main() -> None:
     # Stages hold BLAS to one thread anyway, and it loads faster without starting more.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imports make many objects and little garbage; so does shutting down.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     from nnflow.cli.app import invoke
 
     status = invoke(arguments)

@@ -120,7 +120,8 @@ class TrialGraph:
                 if node.inputs:
                     after = tuple(names[parent] for parent in node.inputs)
                     seed = node.seed + (0 if node.id in steady else repeat)
-                    name = self._task(node, after, seed, fold if node.id in splits else None)
+                    told = fold if node.id in (*splits, judge) else None
+                    name = self._task(node, after, seed, told)
                 else:
                     name = self._read(plan.steps[node.id])
                     if fold and not splits and node.id == reader:

@@ -15,7 +15,7 @@ from nnflow.numerics.network.passes import MASKS, Scratch, descend
 from nnflow.numerics.network.team import Team
 
 _PIECE = 256  # a larger batch goes through the workspace in parts
-_SMALL, _SMALL_PIECE = 2**15, 72  # with fewer weights, it pays more to keep the workspace near
+_SMALL, _SMALL_PIECE = 2**15, 112  # with fewer weights, it pays more to keep the workspace near
 _CALL = 2**30  # multiplications forward in one compiled call: about a tenth of a second
 _SHARED = 2**20  # and in each thread's part of a piece, for the waiting to pay
 

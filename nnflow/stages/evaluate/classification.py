@@ -95,18 +95,20 @@ class Classification(Supervised):
             f"Add `types: {{{target}: category}}` to the reader, or use evaluate.regression."
         )
 
-    def score(self, table: Table, target: str, rows: Rows, ctx: Context) -> Iterable[Score]:
+    def score(
+        self, table: Table, target: str, rows: Rows, train: Ints, ctx: Context
+    ) -> Iterable[Score]:
         name = actual(target)
         multilabel = table.schema[name].kind == "vector" and table.onehot(name) is None
         silent = table.missing(predicted(target)) & ~_rejected(table, target)
         if silent.any() and (count := sum(int(silent[own].sum()) for own in rows.values())):
             ctx.warn(f'No prediction of "{target}" in {counted(count, "row")}, counted as wrong.')
-        return (self._labels if multilabel else self._classes)(table, target, rows)
+        return (self._labels if multilabel else self._classes)(table, target, rows, train)
 
-    def _classes(self, table: Table, target: str, rows: Rows) -> Iterator[Score]:
+    def _classes(self, table: Table, target: str, rows: Rows, train: Ints) -> Iterator[Score]:
         labels, truths, answers, odds = _Answers.of(table, target)
         size = len(labels)
-        commonest = np.bincount(truths[rows["train"]]).argmax() if "train" in rows else -1
+        commonest = np.bincount(truths[train]).argmax() if len(train) else -1
         trivial = np.full(len(table), commonest, np.int32)
         if baseline(target) in table:
             last = table.categories(baseline(target))
@@ -130,12 +132,12 @@ class Classification(Supervised):
             for row, column, count in zip(right, given, counts.tolist(), strict=True):
                 yield Score(target, split, "count", count, labels[row], labels[column])
 
-    def _labels(self, table: Table, target: str, rows: Rows) -> Iterator[Score]:
+    def _labels(self, table: Table, target: str, rows: Rows, train: Ints) -> Iterator[Score]:
         truths = table.numbers(actual(target), copy=False) > 0.5
         outputs = table.numbers(predicted(target), copy=False).clip(0, 1)
         declined = _rejected(table, target)
         answered = ~declined & ~table.missing(predicted(target))
-        usual = truths[rows["train"]].mean(axis=0) > 0.5 if "train" in rows else None
+        usual = truths[train].mean(axis=0) > 0.5 if len(train) else None
         for split, own in rows.items():
             truth, odds = _across(truths.take(own, axis=0)), _across(outputs.take(own, axis=0))
             given = (odds > self.threshold) & answered[own]

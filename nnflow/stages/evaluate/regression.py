@@ -52,8 +52,9 @@ class Regression(Supervised):
             "Use evaluate.classification."
         )
 
-    def score(self, table: Table, target: str, rows: Rows, ctx: Context) -> Iterable[Score]:
-        train = rows.get("train", np.zeros(0, np.intp))
+    def score(
+        self, table: Table, target: str, rows: Rows, train: Ints, ctx: Context
+    ) -> Iterable[Score]:
         if (silent := table.missing(predicted(target))).any():
             if count := sum(int(silent[own].sum()) for own in rows.values()):
                 ctx.warn(f'No prediction of "{target}" in {counted(count, "row")}, not scored.')

@@ -5,6 +5,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
+import numpy as np
+
 from nnflow.contract import (
     Context,
     Evaluator,
@@ -29,8 +31,10 @@ class Supervised(Evaluator):
     scored: ClassVar[tuple[Kind, ...]]
 
     @abstractmethod
-    def score(self, table: Table, target: str, rows: Rows, ctx: Context) -> Iterable[Score]:
-        """Undefined figures may be NaN: they are left out."""
+    def score(
+        self, table: Table, target: str, rows: Rows, train: Ints, ctx: Context
+    ) -> Iterable[Score]:
+        """Baselines come from the `train` rows. Undefined figures may be NaN: they are left out."""
 
     @abstractmethod
     def refusal(self, target: str) -> str:
@@ -56,9 +60,11 @@ class Supervised(Evaluator):
         return super().plan(schema)
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
-        return self.table(
-            score
-            for target in self.targets(table.schema)
-            for score in self.score(table, target, self.rows(table, target), ctx)
-            if math.isfinite(score.value)
-        )
+        found: list[Score] = []
+        for target in self.targets(table.schema):
+            rows = self.rows(table, target)
+            train = rows.get("train", np.zeros(0, np.intp))
+            if ctx.fold:  # nothing reads a fold's other figures
+                rows = {split: own for split, own in rows.items() if split == "test"}
+            found += self.score(table, target, rows, train, ctx)
+        return self.table(score for score in found if math.isfinite(score.value))
