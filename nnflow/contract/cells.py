@@ -21,9 +21,6 @@ _FORM = ("onehot", "shape")  # the part of `info` that describes the cells thems
 
 def unpack(name: str, values: Values, old: Column | None) -> tuple[Column, Cells]:
     """Split what a stage wrote into a description and bare cells."""
-    is_floats = type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64
-    if is_floats and old and old.kind == "number" and not old.info:  # by far the commonest case
-        return old, values
     labels: tuple[str, ...] | None = None
     form: dict[str, Any] = {}
     kind: Kind

@@ -160,7 +160,7 @@ class Examples:
         if (known := ~np.isnan(self.targets)).all():  # far quicker than going row by row
             return self
         rows = np.asarray(known.any(axis=1) if partly else known.all(axis=1))
-        return self.take(rows)
+        return self if rows.all() else self.take(rows)
 
 
 def output_spans(blocks: Sequence[Block]) -> list[slice]:
