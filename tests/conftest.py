@@ -1,17 +1,14 @@
 import csv
 import json
-import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, configuration, settings
+from hypothesis import HealthCheck, settings
 
 import nnflow
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# A folder that appears in the checkout, which is on the import path, would void a run's receipt.
-configuration.set_hypothesis_home_dir(Path(tempfile.gettempdir(), "nnflow-hypothesis"))
 settings.register_profile(
     "seeded",
     derandomize=True,

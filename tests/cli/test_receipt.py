@@ -2,18 +2,23 @@
 
 import json
 import os
+import subprocess
+import sys
+import sysconfig
 import time
 
 import pytest
-from samples import plugin, shell
+from samples import plugin
 
-TRACED = {"PYTHONPROFILEIMPORTTIME": "1"}
+import nnflow
+
 HEAVY = ("numpy", "pyarrow", "pydantic", "typer", "rich", "networkx", "numba")
 
 
 @pytest.fixture
 def project(write_spec, tmp_path):
     (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "nnflow").symlink_to(nnflow.__path__[0])
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts" / "a.csv").write_text("x,v\n1,\n")
     (tmp_path / "helper.py").write_text("FACTOR = 2")
@@ -27,13 +32,15 @@ def project(write_spec, tmp_path):
 
 
 def run(project, *more):
-    done = shell(
-        "run",
-        "spec.yaml",
-        "--json",
-        *more,
+    # -S keeps the checkout off the import path: a file that appears there would void the receipt.
+    python = [sys.executable, "-S", "-X", "importtime"]
+    done = subprocess.run(
+        [*python, "-m", "nnflow", "run", "spec.yaml", "--json", *more],
         cwd=project,
-        env=TRACED | {"PYTHONPATH": str(project / "site")},
+        env=os.environ | {"PYTHONPATH": f"{project / 'site'}:{sysconfig.get_path('platlib')}"},
+        capture_output=True,
+        text=True,
+        timeout=240,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     warnings = [line for line in done.stderr.splitlines() if line.startswith("warning")]
