@@ -7,67 +7,61 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+# A FileLock spends ten times as long on its path as these do on the lock.
+from filelock import lock_descriptor, unlock_descriptor
+
+from nnflow.contract import DataError
 
 
 class Locks:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._turn = threading.Lock()  # spares this process's threads from polling the file
-        self._gate = FileLock(folder / "gate.lock", thread_local=False)
 
     @contextmanager
     def gate(self) -> Iterator[None]:
-        with self._turn, self._gate.acquire(poll_interval=0.002):
+        with self._turn, _held(self.folder / "gate.lock"):
             yield
 
-    @contextmanager
-    def key(self, key: str, waiting: Callable[[], None]) -> Iterator[None]:
+    def key(self, key: str, waiting: Callable[[], None]) -> AbstractContextManager[None]:
         """`waiting` is called now and then while someone else holds it, and may raise."""
-        lock = FileLock(self.folder / f"{key}.lock")
-        while not _acquired(lock, 0.1):
-            waiting()
-        try:
-            yield
-        finally:
-            lock.release()
+        return _held(self.folder / f"{key}.lock", waiting)
 
     @contextmanager
     def lease(self) -> Iterator[None]:
         path = self.folder / f"{os.urandom(16).hex()}.lease"
-        lock = FileLock(path.with_suffix(".lock"))
-        with self.gate():
-            path.touch()
-            lock.acquire()
-        try:
+        with ExitStack() as stack:
+            stack.callback(path.unlink, missing_ok=True)
+            with self.gate():
+                stack.enter_context(_held(path))
             yield
-        finally:
-            path.unlink(missing_ok=True)
-            lock.release()
-            path.with_suffix(".lock").unlink(missing_ok=True)
 
     def oldest_run(self) -> float | None:
         """When the oldest live run began. Call it inside the gate."""
         starts = []
         for path in self.folder.glob("*.lease"):
-            lock = FileLock(path.with_suffix(".lock"))
-            if _acquired(lock, 0):
-                lock.release()
-                continue
-            try:
-                starts.append(path.stat().st_mtime)
-            except FileNotFoundError:  # it has just ended
-                continue
+            with suppress(FileNotFoundError), path.open("r+b") as file:  # it may just have ended
+                if not lock_descriptor(file.fileno(), blocking=False):
+                    starts.append(path.stat().st_mtime)
         return min(starts, default=None)
 
 
-def _acquired(lock: FileLock, patience: float) -> bool:
-    try:
-        lock.acquire(timeout=patience, poll_interval=0.01)
-    except Timeout:
-        return False
-    return True
+@contextmanager
+def _held(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("ab", buffering=0))
+            while not lock_descriptor(file.fileno(), blocking=False):
+                waiting()
+                time.sleep(0.005)
+        except OSError as error:
+            raise DataError(
+                f"Could not lock the cache in {path.parents[1]}: {error.strerror}."
+            ) from error
+        stack.callback(unlock_descriptor, file.fileno())  # a forked child may keep the file open
+        yield
