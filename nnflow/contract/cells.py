@@ -168,9 +168,8 @@ def take(column: Column, cells: Cells, rows: Ints) -> Cells:
         if array.ndim == 1:  # as floats, long integers would lose digits
             return take(column, to_arrow(array), rows)
         array = array.astype(np.float32)
-    padded = np.full((len(rows), *array.shape[1:]), fill, array.dtype)
-    padded[~absent] = array[rows[~absent]]
-    return padded
+    blank = np.full((1, *array.shape[1:]), fill, array.dtype)
+    return np.concatenate([array, blank]).take(rows, axis=0)
 
 
 def tidy_dictionary(array: pa.Array) -> pa.DictionaryArray:

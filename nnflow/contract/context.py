@@ -52,7 +52,7 @@ class Context:
     predicting: bool = False  # new data is being replayed, so nothing is learned or scored
     validation: Table | None = None  # during `fit`, if the stage `needs` it and there are such rows
     model: Fitted | None = None  # if the stage `needs` it and there is one upstream
-    fold: Fold | None = None  # in cross-validation, for a split and the evaluator
+    fold: Fold | None = None  # for a split, and for stages whose `test` rows alone are scored
     on_progress: Callable[[float, float], None] | None = None
     warnings: list[str] = field(default_factory=list)
 

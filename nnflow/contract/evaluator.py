@@ -28,6 +28,9 @@ class Evaluator(Stage):
     metrics: ClassVar[Mapping[str, Literal["high", "low"]]] = {}
     """What a sweep may rank by, and which way is better. The first is the default."""
 
+    scores_apart: ClassVar[bool] = False
+    """Whether a split's figures need no other split's predictions, so a fold may leave them out."""
+
     def plan(self, schema: Schema) -> Schema:
         return Schema(
             Column(name, "number" if name == "value" else "category", "meta")

@@ -15,7 +15,7 @@ from nnflow.contract.predictions import predicted, probability
 from nnflow.contract.schema import Column, Schema, Source
 from nnflow.contract.selector import Selector
 from nnflow.contract.stage import Need, Stage
-from nnflow.contract.table import Table
+from nnflow.contract.table import TEST, Table
 from nnflow.contract.values import Floats, Mask, Values
 
 
@@ -159,6 +159,15 @@ class Learner(Trainer):
         return {"blocks": blocks, "model": self.learn(examples, validation or None, ctx)}
 
     def apply(self, table: Table, state: State, ctx: Context) -> Table:
+        if not ctx.fold:
+            return table.with_columns(self._predictions(table, state, ctx))
+        held_out = (table.split == TEST).nonzero()[0]
+        places = np.full(len(table), -1)
+        places[held_out] = np.arange(len(held_out))
+        made = Table.of(self._predictions(table.take(held_out), state, ctx))
+        return table.beside(made.take(places))
+
+    def _predictions(self, table: Table, state: State, ctx: Context) -> dict[str, Values]:
         inputs = Inputs.of(table, self.columns)
         unusable = self.unusable(table, inputs, ctx).nonzero()[0]
         if gaps := len(unusable):
@@ -169,7 +178,7 @@ class Learner(Trainer):
             raise DataError("The model's outputs do not fit its targets.")
         if gaps:
             outputs[unusable] = np.nan
-        return table.with_columns(self.decode(outputs, blocks))
+        return self.decode(outputs, blocks)
 
     def onnx(self, builder: Builder, state: State) -> Table:
         inputs = TracedInputs(builder, self.columns)

@@ -11,6 +11,7 @@ from nnflow.contract import (
     DataError,
     Evaluator,
     Fold,
+    Learner,
     SpecError,
     Split,
     limits,
@@ -113,6 +114,7 @@ class TrialGraph:
             folds = [Fold(number, sweep.folds, in_time) for number in range(sweep.folds)]
         # Repeats keep the same rows.
         steady = set(splits).union(*map(graph.upstream, splits if sweep.repeats > 1 else ()))
+        told = {*splits, judge, *_only_scored(plan.steps[judge])}
         evaluations = []
         for repeat, fold in product(range(sweep.repeats), folds):
             names: dict[str, str] = {}
@@ -120,8 +122,7 @@ class TrialGraph:
                 if node.inputs:
                     after = tuple(names[parent] for parent in node.inputs)
                     seed = node.seed + (0 if node.id in steady else repeat)
-                    told = fold if node.id in (*splits, judge) else None
-                    name = self._task(node, after, seed, told)
+                    name = self._task(node, after, seed, fold if node.id in told else None)
                 else:
                     name = self._read(plan.steps[node.id])
                     if fold and not splits and node.id == reader:
@@ -144,6 +145,13 @@ class TrialGraph:
             self._names[same] = name = str(len(self._names))
             self.tasks[name] = Task(replace(node, seed=seed, fold=fold), after)
         return self._names[same]
+
+
+def _only_scored(judge: Step) -> list[str]:
+    """The learner that need predict nothing but a fold's held-out rows, if there is one."""
+    assert isinstance(judge.stage, Evaluator)
+    learners = [step.node.id for step in judge.parents if isinstance(step.stage, Learner)]
+    return learners if judge.stage.scores_apart else []
 
 
 _KEEP = Split()

@@ -19,6 +19,15 @@ class It(Evaluator):
         file.write_text(json.dumps(rows))
         return self.table([Score(None, name, "luck", 1.0) for name in rows])
 """)
+# A built-in evaluator that is given, and insists on, the predictions of training rows too.
+WHOLE = """
+from nnflow.stages.evaluate.%s import %s as BuiltIn
+class It(BuiltIn):
+    scores_apart = False
+    def apply(self, table, state, ctx):
+        assert not table.missing("price_predicted")[table.rows_in(TRAIN)].any()
+        return super().apply(table, state, ctx)
+"""
 
 
 @pytest.fixture
@@ -58,6 +67,19 @@ def test_every_learning_stage_is_fitted_again_in_each_fold(sweep):
     split_to_encode, trials, winner = 4, 2 * 2, 4 + 2
     assert result.ran == 1 + 5 * (split_to_encode + trials) + winner
     assert len(set(result.trials[0]["scores"])) == 5
+
+
+@pytest.mark.parametrize("evaluator", ["Regression", "Classification"])
+def test_predicting_only_the_held_out_rows_changes_no_score(sweep, tmp_path, evaluator):
+    (tmp_path / "whole.py").write_text(plugin(WHOLE % (evaluator.lower(), evaluator)))
+    data = houses()
+    if evaluator == "Classification":
+        data["price"] = np.where(data["price"] > np.median(data["price"]), "high", "low")
+    scores = [
+        sweep({"folds": 3}, [*REGRESSION[:-1], {"use": use}], data, plugins=["whole.py"]).trials
+        for use in (f"evaluate.{evaluator.lower()}", "acme.it")
+    ]
+    assert scores[0] == scores[1]
 
 
 def test_repeats_share_all_that_draws_nothing(sweep):

@@ -28,6 +28,7 @@ Rows = dict[str, Ints]
 class Supervised(Evaluator):
     """Scores each predicted target of a kind that it knows, and passes over the others."""
 
+    scores_apart: ClassVar[bool] = True
     scored: ClassVar[tuple[Kind, ...]]
 
     @abstractmethod

@@ -108,4 +108,7 @@ def _shares(targets: Floats) -> bool:
 
 
 def _exclusive(targets: Floats) -> bool:
-    return not (np.abs(np.einsum("ij->i", targets) - 1) > 1e-3).any()
+    sums = targets @ np.ones(
+        targets.shape[1], targets.dtype
+    )  # far quicker than `sum` on short rows
+    return not (np.abs(sums - 1) > 1e-3).any()
