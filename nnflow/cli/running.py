@@ -87,7 +87,7 @@ def sweep(
     force: Force = False,
     jobs: Annotated[
         int | None,
-        Option("--jobs", "-j", min=1, help="Stages to run at once; by default all cores."),
+        Option("--jobs", "-j", min=1, help="Processes to use; by default one for each core."),
     ] = None,
     scheduler: Scheduler = None,
     cache: Cache = None,

@@ -6,35 +6,20 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from nnflow.contract import DataError, NnflowError, SpecError
 from nnflow.engine.schedule import Done, Failure, Task, attempt
+from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
-from nnflow.registry import fingerprint
 from nnflow.registry.catalogue import Registry
-from nnflow.registry.local import Bundle
-from nnflow.store.cache import Store
 
 if TYPE_CHECKING:
     from distributed import Client
 
 _PATIENCE = 8  # seconds to wait for a scheduler, and for a first worker
 _ABANDONED = 60  # seconds that a run goes on without any worker
-
-
-class _Setting(NamedTuple):
-    """What a worker must share with the client for their results to be the same."""
-
-    cache: Path
-    token: Path  # a file in the cache that the client has just written
-    bundles: list[Bundle]
-    versions: dict[str, str]
-    uses: list[str]
-    force: bool
-    verify: bool
 
 
 def execute(
@@ -45,20 +30,9 @@ def execute(
     address: str,
 ) -> dict[str, Done]:
     """As `schedule.execute`, on the cluster whose scheduler is at `address`."""
-    nodes = [task.node for task in tasks.values()] + [step.node for step in given.values()]
-    uses = sorted({node.entry.use for node in nodes if node.entry.fingerprint})
+    # A worker that sees this file has the same cache.
     token = worker.store.locks.folder / f"{os.urandom(16).hex()}.lock"
-    setting = pickle.dumps(
-        _Setting(
-            worker.store.root,
-            token,
-            registry.bundles,
-            _versions(registry, uses),
-            uses,
-            worker.force,
-            worker.verify,
-        )
-    )
+    setting = pickle.dumps((token, Setting.of(worker, registry, tasks, given)))
     # All is pickled here, so that the scheduler, which has no plugins, never has to open it.
     graph: dict[str, Any] = {f"{token.stem}-{n}": pickle.dumps(s) for n, s in given.items()}
     keys = {name: f"{task.node.id}-{name}-{token.stem}" for name, task in tasks.items()}
@@ -125,34 +99,22 @@ def _collect(
     return results
 
 
-def _versions(registry: Registry, uses: list[str]) -> dict[str, str]:
-    own = fingerprint.of_nnflow()
-    versions = {"nnflow's code": own.code[:12], **own.libraries}
-    for use in uses:
-        if plugin := registry[use].fingerprint:
-            versions |= {f"the code of {use}": plugin.code[:12], **plugin.libraries}
-    return versions
-
-
 # What follows runs on the workers.
 
 
 @lru_cache(maxsize=4)
 def _worker(setting: bytes) -> Worker:
-    wanted: _Setting = pickle.loads(setting)
-    if not wanted.token.exists() or not os.access(wanted.cache, os.W_OK):
+    wanted: Setting
+    token, wanted = pickle.loads(setting)
+    if not token.exists() or not os.access(wanted.cache, os.W_OK):
         raise DataError(
             f"has no access to the cache {wanted.cache}.\n"
             "Give --cache a folder that every worker can write under the same path."
         )
-    own = _versions(Registry(wanted.bundles), wanted.uses)
-    if other := [
-        f"{name} {own.get(name, 'missing')} instead of {version}"
-        for name, version in wanted.versions.items()
-        if own.get(name) != version
-    ]:
-        raise DataError(f"has other versions: {'; '.join(other)}.\nInstall the same everywhere.")
-    return Worker(Store(wanted.cache), wanted.force, wanted.verify)
+    try:
+        return wanted.worker()
+    except DataError as error:
+        raise DataError(f"{error}\nInstall the same everywhere.") from error
 
 
 def _complaint(setting: bytes) -> str:

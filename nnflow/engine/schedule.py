@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
 from nnflow.contract import NnflowError
@@ -41,7 +40,7 @@ def attempt(worker: Worker, node: Node, parents: Sequence[Done]) -> Done:
 
 
 def execute(
-    tasks: Mapping[str, Task], given: Mapping[str, Step], worker: Worker, jobs: int
+    tasks: Mapping[str, Task], given: Mapping[str, Done], worker: Worker, jobs: int
 ) -> dict[str, Done]:
     """`tasks` come after their inputs. A failure stops only what depends on it."""
     done: dict[str, Done] = dict(given)
@@ -50,27 +49,20 @@ def execute(
             done[name] = attempt(worker, task.node, [done[parent] for parent in task.after])
         return done
 
-    names, sorter = list(tasks), TopologicalSorter[str]()
-    places = {name: place for place, name in enumerate(names)}
-    for name, task in tasks.items():
-        sorter.add(name, *(parent for parent in task.after if parent in tasks))
+    sorter = TopologicalSorter({name: tasks.keys() & task.after for name, task in tasks.items()})
     sorter.prepare()
-    ready: list[int] = []
     running: dict[Future[Done], str] = {}
     with ThreadPoolExecutor(jobs) as pool:
         try:
             while sorter.is_active():
                 for name in sorter.get_ready():
-                    heappush(ready, places[name])
-                # The earliest first, so that one trial is scored, in Python, while another trains.
-                while ready and len(running) < jobs:
-                    task = tasks[name := names[heappop(ready)]]
-                    parents = [done[parent] for parent in task.after]
-                    running[pool.submit(attempt, worker, task.node, parents)] = name
+                    parents = [done[parent] for parent in tasks[name].after]
+                    running[pool.submit(attempt, worker, tasks[name].node, parents)] = name
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     done[name := running.pop(future)] = future.result()
                     sorter.done(name)
         except BaseException:
             worker.stop.set()
+            pool.shutdown(cancel_futures=True)
             raise
     return {name: done[name] for name in (*given, *tasks)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from nnflow.contract import SpecError
-from nnflow.engine import cluster, schedule
+from nnflow.engine import cluster, processes, schedule
 from nnflow.engine.node import Node
 from nnflow.engine.planner import Planner
 from nnflow.engine.schedule import Done, Task
@@ -41,13 +41,22 @@ class Session:
         return self.worker.store
 
     def execute(
-        self, tasks: Mapping[str, Task], given: Mapping[str, Step], jobs: int, scheduler: str | None
+        self,
+        tasks: Mapping[str, Task],
+        given: Mapping[str, Step],
+        jobs: int,
+        scheduler: str | None,
+        *,
+        trials: bool = False,
     ) -> dict[str, Done]:
+        """The branches of a run are few, and share threads. `trials` are worth processes."""
         if jobs < 1:
             raise SpecError(f"`jobs` must be at least 1, not {jobs}.")
         self.worker.watcher.expect(len(tasks))
         if scheduler and tasks:
             return cluster.execute(tasks, given, self.worker, self.spec.registry, scheduler)
+        if trials:
+            return processes.execute(tasks, given, self.worker, self.spec.registry, jobs)
         return schedule.execute(tasks, given, self.worker, jobs)
 
 

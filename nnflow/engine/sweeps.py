@@ -75,10 +75,10 @@ def sweep(
     scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """Run the trials under a spec's `sweep` key, by default on all cores."""
+    """Run the trials under a spec's `sweep` key, by default in a process for each core."""
     with session(spec, options, force=force) as current:
         study, jobs = _study(current), cores() if jobs is None else jobs
-        done = current.execute(study.graph.tasks, study.graph.given, jobs, scheduler)
+        done = current.execute(study.graph.tasks, study.graph.given, jobs, scheduler, trials=True)
         ranked = _ranked(study, done, current)
         winner, figures = ranked[0]
         errors = dict.fromkeys(figures["error"] for _, figures in ranked if "error" in figures)

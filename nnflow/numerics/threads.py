@@ -7,9 +7,9 @@ work is cut into blocks that do not depend on the machine.
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from contextvars import copy_context
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -17,6 +17,8 @@ from threadpoolctl import OpenBLASController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_others = ContextVar("others", default=0)
 
 
 def cores() -> int:
@@ -28,7 +30,17 @@ def cores() -> int:
 
 def spare_cores() -> int:
     """How many a stage can have to itself. Each stage that runs holds `one_blas_thread`."""
-    return max(1, cores() // max(1, one_blas_thread.holders))
+    return max(1, cores() // (max(1, one_blas_thread.holders) + _others.get()))
+
+
+@contextmanager
+def beside(processes: int) -> Iterator[None]:
+    """Leave their share of the cores to so many other processes."""
+    token = _others.set(processes)
+    try:
+        yield
+    finally:
+        _others.reset(token)
 
 
 def blocks(rows: int, size: int) -> list[slice]:

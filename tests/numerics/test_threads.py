@@ -61,3 +61,6 @@ def test_stages_that_run_at_once_leave_each_other_their_cores():
         assert threads.spare_cores() == 3
         with threads.one_blas_thread:
             assert threads.spare_cores() == 1
+        with threads.beside(1):
+            assert threads.spare_cores() == 1
+        assert threads.spare_cores() == 3
