@@ -68,9 +68,13 @@ def identical(rows: int, columns: Columns) -> Rows:
         keys = np.ascontiguousarray(keys, np.float64)
         keys += 0.0  # -0 and 0 have different bytes, and so do NaNs
         keys[np.isnan(keys)] = np.nan
-        found = _first_equal(keys)
-        leaders[active] = active[found]
-        active = active[shared(found)]
+        leaders[active], suspects = active, _suspects(keys)
+        if len(suspects) < len(keys):
+            active, keys = active[suspects], keys.take(suspects, axis=0)
+        if len(active):
+            found = _first_equal(keys)
+            leaders[active] = active[found]
+            active = active[shared(found)]
     return leaders
 
 
@@ -88,6 +92,20 @@ def _batches(columns: Columns, width: int) -> Iterator[list[NDArray[Any]]]:
                 batch, filled = [], 0
     if batch:
         yield batch
+
+
+def _suspects(keys: NDArray[np.float64]) -> Rows:
+    """The rows that share a hash with another. A hash table of all rows would outgrow the cache."""
+    halves = keys.view(np.uint32)
+    factors = np.random.PCG64(0).random_raw(halves.shape[1])
+    # A row's number takes the place of the lowest bits, so that a plain sort carries it along.
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    marks = np.einsum("ij,j->i", halves, factors) & ~low | np.arange(len(keys), dtype=np.uint64)
+    marks.sort()
+    twins = np.flatnonzero(marks[1:] ^ marks[:-1] <= low)
+    suspect = np.zeros(len(keys), np.bool_)
+    suspect[marks[twins] & low] = suspect[marks[twins + 1] & low] = True
+    return np.flatnonzero(suspect)
 
 
 def _first_equal(keys: NDArray[np.float64]) -> Rows:
