@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from nnflow.engine.child import Child, Job
-from nnflow.engine.schedule import Done, Task
+from nnflow.engine.schedule import Done, Task, cached_steps
 from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Watcher, Worker
@@ -28,8 +28,11 @@ def execute(
     jobs: int,
 ) -> dict[str, Done]:
     """As `schedule.execute`, in up to `jobs` processes."""
-    done: dict[str, Done] = dict(given)
-    cut, crew = waves(tasks), _Crew(Setting.of(worker, registry, tasks, given), worker.watcher)
+    done: dict[str, Done] = dict(given if worker.force else cached_steps(tasks, given, worker))
+    for name in tasks.keys() & done:
+        worker.watcher.finished(tasks[name].node)
+    cut = waves({name: task for name, task in tasks.items() if name not in done})
+    crew = _Crew(Setting.of(worker, registry, tasks, given), worker.watcher)
     with crew.of(min(jobs, max(map(len, cut), default=1)) - 1):
         for wave in cut:
             for chain in wave:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import NamedTuple, TypeAlias
@@ -37,6 +38,20 @@ def attempt(worker: Worker, node: Node, parents: Sequence[Done]) -> Done:
         return Failure(error)
     finally:
         worker.watcher.finished(node)
+
+
+def cached_steps(
+    tasks: Mapping[str, Task], given: Mapping[str, Step], worker: Worker
+) -> dict[str, Step]:
+    """`given`, and the steps that need no computing."""
+    found = dict(given)
+    for name, task in tasks.items():
+        if found.keys() >= set(task.after):
+            with suppress(NnflowError):  # doing it will say what is wrong
+                step = worker.peek(task.node, [found[parent] for parent in task.after])
+                if isinstance(step, Step):
+                    found[name] = step
+    return found
 
 
 def execute(

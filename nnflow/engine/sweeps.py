@@ -13,7 +13,7 @@ from nnflow.contract import DataError, NnflowError, SpecError
 from nnflow.engine.planner import Plan
 from nnflow.engine.run_results import Run, metrics_of
 from nnflow.engine.runs import carry_out, complete
-from nnflow.engine.schedule import Done, Failure
+from nnflow.engine.schedule import Done, Failure, cached_steps
 from nnflow.engine.session import Options, Session, session
 from nnflow.engine.step import Step
 from nnflow.engine.trials import TrialGraph, grid_points, judge_of
@@ -104,12 +104,9 @@ def cached_trials(current: Session) -> tuple[str, list[dict[str, Any]]] | None:
     if "sweep" not in current.spec.root.value:
         return None
     study = _study(current)
-    done: dict[str, Done] = dict(study.graph.given)
     absent = Failure(DataError("It failed, or has not been run."))
-    for name, task in study.graph.tasks.items():
-        parents = [step for parent in task.after if isinstance(step := done[parent], Step)]
-        found = current.worker.peek(task.node, parents) if len(parents) == len(task.after) else None
-        done[name] = found if isinstance(found, Step) else absent
+    found = cached_steps(study.graph.tasks, study.graph.given, current.worker)
+    done = dict.fromkeys(study.graph.tasks, absent) | found
     ranked = [figures for _, figures in _ranked(study, done, current)]
     return None if "error" in ranked[0] else (study.metric, ranked)
 

@@ -78,6 +78,14 @@ def test_two_processes_give_what_one_gives(meeting, tmp_path, caplog, force):
     assert not alive(next(tmp_path.glob("child-*")).name.removeprefix("child-"))
 
 
+def test_a_cached_sweep_starts_no_process(meeting, monkeypatch):
+    spec = meeting()
+    first = nnflow.sweep(spec, jobs=2)
+    monkeypatch.delattr(subprocess, "Popen")
+    again = nnflow.sweep(spec, jobs=2)
+    assert (again.trials, again.ran) == (first.trials, 0)
+
+
 def test_a_childs_progress_warnings_and_failures_reach_the_parent(meeting, caplog):
     class Listener(Watcher):
         def progress(self, node, done, total):
