@@ -57,7 +57,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         stamp = _stamp(function.__module__)
         # Numba writes the index before the code, so a reused name could lead to older code.
         name = f"{self._impl.filename_base}.{stamp[:12]}"
-        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, stamp)
+        self._cache_file = _Files(self.cache_path, name, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import all that it can compile, which takes ten times as long.
@@ -65,6 +65,17 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+
+class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Code beside its key: processes that compile at once may pick one file for two signatures."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: Any) -> Any:
+        found = super().load(key)
+        return found[1] if found and found[0] == key else None
 
 
 @cache
