@@ -1,4 +1,4 @@
-"""A sweep on Adult beside GridSearchCV, and the planning of a large sweep.
+"""A sweep on Adult beside GridSearchCV, one on a small table, and the planning of a large one.
 
 Both sides hold out a fifth of the rows, try one grid on five folds of the rest for the same
 epochs, and train the winner again. Ours is the whole command; the peer's time is `fit` alone.
@@ -24,9 +24,11 @@ import nnflow
 from nnflow.engine.worker import Stopped, Watcher
 
 ADULT = DATA / "tables" / "adult.data.gz"
+PENGUINS = {"path": str(ROOT / "pipelines" / "data" / "penguins.csv"), "target": "species"}
 HIDDEN = [[16]] if QUICK else [[16], [32], [64], [128], [64, 32]]
 RATES = [0.003] if QUICK else [0.0003, 0.001, 0.003, 0.01]
 ACTIVATIONS = ["relu", "tanh"]
+GRID = {"train.hidden": HIDDEN, "train.rate": RATES, "train.activation": ACTIVATIONS}
 EPOCHS, BATCH, FOLDS = scaled(20), 200, 5
 TRIALS = scaled(5000)
 
@@ -49,9 +51,8 @@ def spec(read: dict[str, Any], **sweep: Any) -> dict[str, Any]:
 
 
 def our_search(folder: Path) -> Search:
-    grid = {"train.hidden": HIDDEN, "train.rate": RATES, "train.activation": ACTIVATIONS}
     read = {"path": str(ADULT), "target": "c15"}
-    (folder / "adult.json").write_text(json.dumps(spec(read, grid=grid)))
+    (folder / "adult.json").write_text(json.dumps(spec(read, grid=GRID)))
     command(NNFLOW, "run", "adult.json", folder=folder)  # compiles
 
     def search() -> Found:
@@ -92,6 +93,20 @@ def their_search() -> Search:
     return search
 
 
+def small(folder: Path) -> Row:
+    """Its trials are mostly Python, so it shows whether a second job is any use."""
+    trials = spec(PENGUINS, grid=GRID)
+    trials["stages"][1] = {"use": "split.random"}
+    trials["stages"][-2] = {"use": "train.bpn"}
+    (folder / "small.json").write_text(json.dumps(trials))
+
+    def search(jobs: int) -> None:
+        command(NNFLOW, "sweep", "small.json", "--force", "--jobs", jobs, folder=folder)
+
+    times = race(lambda: search(2), lambda: search(1), warm=False)
+    return Row("The same grid on penguins, with default training", "one job", *times, 1)
+
+
 class UntilPlanned(Watcher):
     def expect(self, nodes: int) -> None:
         if nodes >= TRIALS:
@@ -103,11 +118,11 @@ def planning(folder: Path) -> Row:
         "train.hidden": [[units] for units in range(1, TRIALS // 50 + 1)],
         "train.rate": [step / 1000 for step in range(1, 51)],
     }
-    read = {"path": str(ROOT / "pipelines" / "data" / "penguins.csv"), "target": "species"}
+    many = spec(PENGUINS, grid=grid)
 
     def plan() -> None:
         with suppress(Stopped):
-            nnflow.sweep(spec(read, grid=grid), cache=folder / "planning", watcher=UntilPlanned())
+            nnflow.sweep(many, cache=folder / "planning", watcher=UntilPlanned())
 
     work = f"Planning {TRIALS:,} trials of {FOLDS} folds each"
     return Row(work, "a limit", *race(plan, warm=False), 10, 1)
@@ -127,4 +142,5 @@ def rows() -> Iterator[Row]:
             f"on test rows {own[1]:.3f} and {other[1]:.3f}",
             equal=own[0] >= other[0] - 0.005,
         )
+        yield small(Path(name))
         yield planning(Path(name))

@@ -11,6 +11,7 @@ import pickle
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +21,7 @@ from typing import IO, Any, NamedTuple
 from nnflow.contract import DataError
 from nnflow.engine import schedule
 from nnflow.engine.node import Node
-from nnflow.engine.schedule import Done, Task
+from nnflow.engine.schedule import Done, Task, packed, unpacked
 from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Watcher, Worker
@@ -36,6 +37,11 @@ class Job(NamedTuple):
     tasks: dict[str, Task]
     given: dict[str, Done]  # their other inputs
     others: int  # processes that work at the same time
+
+    @staticmethod
+    def of(tasks: dict[str, Task], done: Mapping[str, Done], others: int) -> "Job":
+        names = (name for task in tasks.values() for name in task.after if name not in tasks)
+        return Job(tasks, {name: done[name] for name in names}, others)
 
     def do(self, worker: Worker) -> dict[str, Done]:
         with beside(self.others):
@@ -62,9 +68,9 @@ class Child:
         self._answer({}, Watcher())
 
     def do(self, job: Job, watcher: Watcher) -> dict[str, Done]:
-        news = {name: done for name, done in job.given.items() if name not in self.told}
+        news = {name: packed(done) for name, done in job.given.items() if name not in self.told}
         self.told.update(news)
-        _send(self.process.stdin, job._replace(given=news))
+        _send(self.process.stdin, (job.tasks, news, job.others))
         made: dict[str, Done] = self._answer(job.tasks, watcher)
         for name, (node, after) in job.tasks.items():
             if isinstance(step := made[name], Step):
@@ -137,12 +143,11 @@ def serve() -> None:
     log.addHandler(parent)
     given: dict[str, Done] = {}
 
-    def work(job: Job) -> None:
+    def work(tasks: dict[str, Task], news: dict[str, bytes], others: int) -> None:
         try:
-            parent.names = {task.node: name for name, task in job.tasks.items()}
-            given.update(job.given)
-            inputs = {n: given[n] for task in job.tasks.values() for n in task.after if n in given}
-            made = job._replace(given=inputs).do(worker)
+            parent.names = {task.node: name for name, task in tasks.items()}
+            given.update((name, unpacked(content)) for name, content in news.items())
+            made = Job.of(tasks, given, others).do(worker)
             sys.stdout.flush()
             # The parent has their ancestors, which would be most of the message.
             bare = {n: replace(s, parents=()) for n, s in made.items() if isinstance(s, Step)}
@@ -155,7 +160,7 @@ def serve() -> None:
         parent.tell("answer", None)
         thread = ThreadPoolExecutor(1)
         while True:
-            thread.submit(work, pickle.load(sys.stdin.buffer))
+            thread.submit(work, *pickle.load(sys.stdin.buffer))
     except Exception as error:
         parent.tell("error", f"it {error}" if isinstance(error, DataError) else repr(error))
     finally:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from nnflow.contract import DataError, NnflowError, SpecError
-from nnflow.engine.schedule import Done, Failure, Task, attempt
+from nnflow.engine.schedule import Done, Failure, Task, attempt, packed, unpacked
 from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
@@ -34,7 +34,7 @@ def execute(
     token = worker.store.locks.folder / f"{os.urandom(16).hex()}.lock"
     setting = pickle.dumps((token, Setting.of(worker, registry, tasks, given)))
     # All is pickled here, so that the scheduler, which has no plugins, never has to open it.
-    graph: dict[str, Any] = {f"{token.stem}-{n}": pickle.dumps(s) for n, s in given.items()}
+    graph: dict[str, Any] = {f"{token.stem}-{n}": packed(s) for n, s in given.items()}
     keys = {name: f"{task.node.id}-{name}-{token.stem}" for name, task in tasks.items()}
     for name, task in tasks.items():
         inputs = [keys.get(parent, f"{token.stem}-{parent}") for parent in task.after]
@@ -93,7 +93,7 @@ def _collect(
             cause = lost.exception() if lost.status == "error" else "it was cancelled"
             raise DataError(f"{tasks[names[lost]].node.where}\n  Dask could not run it: {cause}")
         for future, content in zip(ready, client.gather(ready), strict=True):
-            results[names[future]] = pickle.loads(content)
+            results[names[future]] = unpacked(content)
             worker.watcher.finished(tasks[names[future]].node)
         waiting.difference_update(ready)
     return results
@@ -127,6 +127,6 @@ def _complaint(setting: bytes) -> str:
 
 def _work(setting: bytes, node: bytes, *parents: bytes) -> bytes:
     if complaint := _complaint(setting):  # it joined after the run began
-        return pickle.dumps(Failure(DataError(f"A Dask worker {complaint}")))
-    done = attempt(_worker(setting), pickle.loads(node), list(map(pickle.loads, parents)))
-    return pickle.dumps(done)
+        return packed(Failure(DataError(f"A Dask worker {complaint}")))
+    done = attempt(_worker(setting), pickle.loads(node), list(map(unpacked, parents)))
+    return packed(done)

@@ -36,8 +36,7 @@ def execute(
     with crew.of(min(jobs, max(map(len, cut), default=1)) - 1):
         for wave in cut:
             for chain in wave:
-                inputs = {n: done[n] for task in chain.values() for n in task.after if n in done}
-                crew.waiting.put(Job(chain, inputs, min(jobs, len(wave)) - 1))
+                crew.waiting.put(Job.of(chain, done, min(jobs, len(wave)) - 1))
             for _ in wave:
                 job, made = crew.next()
                 done |= made or job.do(worker)

@@ -1,5 +1,6 @@
 """Doing a graph of nodes here: in turn, or on threads. Stages do their work without the GIL."""
 
+import pickle
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -26,6 +27,15 @@ class Failure:
 
 
 Done: TypeAlias = Step | Failure
+
+
+def packed(done: Done) -> bytes:
+    """For another process. Its ancestors go first, or a long spec would overflow pickle's stack."""
+    return pickle.dumps(done.lineage() if isinstance(done, Step) else [done])
+
+
+def unpacked(content: bytes) -> Done:
+    return pickle.loads(content)[-1]
 
 
 def attempt(worker: Worker, node: Node, parents: Sequence[Done]) -> Done:

@@ -41,9 +41,9 @@ class It(Stage):
 
 @pytest.fixture
 def meeting(write_spec, tmp_path):
-    def write(in_child="pass", source=None):
+    def write(in_child="pass", source=None, first=()):
         (tmp_path / "p.py").write_text(source or plugin(MEETING % in_child))
-        stages = [SPLIT, *PREPARE, {"use": "acme.it"}, NET, {"use": "evaluate.regression"}]
+        stages = [*first, SPLIT, *PREPARE, {"use": "acme.it"}, NET, {"use": "evaluate.regression"}]
         plan = {"grid": {"acme.trial": [1, 2], "net.hidden": [[2], [3]]}, "folds": 2}
         return write_spec(stages, houses(), plugins=["p.py"], sweep=plan, target="price")
 
@@ -76,6 +76,11 @@ def test_two_processes_give_what_one_gives(meeting, tmp_path, caplog, force):
     assert stored[0] == stored[1]
     assert not caplog.records
     assert not alive(next(tmp_path.glob("child-*")).name.removeprefix("child-"))
+
+
+def test_a_child_takes_the_end_of_a_long_spec(meeting, caplog):
+    nnflow.sweep(meeting(first=[{"use": "scale.divide", "by": 1}] * 400), jobs=2)
+    assert not caplog.records
 
 
 def test_a_cached_sweep_starts_no_process(meeting, monkeypatch):
