@@ -1,5 +1,6 @@
 """What every command that touches the cache starts with."""
 
+import gc
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +20,8 @@ from nnflow.store.cache import Store, cache_folder
 from nnflow.store.history import History
 
 log = logging.getLogger("nnflow")
+
+_SELDOM = 100_000  # new objects between collections
 
 
 class Options(TypedDict, total=False):
@@ -76,9 +79,23 @@ def session(
         finally:
             worker.watcher.finished(node)
 
-    with store.locks.lease():
+    with store.locks.lease(), _collecting_seldom():
         history = History.of(store.root, spec.path or store.root / "python")
         yield Session(spec, worker, Planner(read), history)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A wide table is many objects and no garbage: looking for some took over half of a run."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _SELDOM:  # the program, or a run in another thread, has seen to it
+        yield
+        return
+    gc.set_threshold(_SELDOM)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def announce(steps: Iterable[Step]) -> list[str]:
