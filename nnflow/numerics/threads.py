@@ -8,8 +8,11 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -19,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _others = ContextVar("others", default=0)
+_idle: dict[int, list[SimpleQueue[Any]]] = {}  # by process, since a fork has none of the threads
 
 
 def cores() -> int:
@@ -68,19 +72,49 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
                 except BaseException as error:
                     errors[place] = error
 
-    # The context holds NumPy's settings for errors.
-    others = [Thread(target=copy_context().run, args=[take_turns]) for _ in range(1, threads)]
+    others = []
     try:
-        for thread in others:
-            thread.start()
+        for _ in range(1, threads):
+            others.append(started(take_turns))
         take_turns()
     finally:
         waiting.clear()
-        for thread in filter(Thread.is_alive, others):
-            thread.join()
+        for other in others:
+            other.result()
     if errors:
         raise errors[min(errors, key=lambda place: (isinstance(errors[place], Exception), place))]
     return results
+
+
+def started(work: Callable[[], None]) -> Future[None]:
+    """`work`, on a thread that is kept for more: starting one can cost a millisecond.
+
+    A `ThreadPoolExecutor` would refuse work once the program's main thread has ended.
+    """
+    idle, end = _idle.setdefault(os.getpid(), []), Future[None]()
+    try:
+        inbox = idle.pop()
+    except IndexError:
+        Thread(target=_serve, args=(inbox := SimpleQueue(), idle), daemon=True).start()
+    inbox.put((partial(copy_context().run, work), end))  # the context has NumPy's error settings
+    return end
+
+
+def _serve(inbox: SimpleQueue[Any], idle: list[SimpleQueue[Any]]) -> None:
+    def do(work: Callable[[], None], end: Future[None]) -> None:
+        error = None
+        try:
+            work()
+        except BaseException as raised:
+            error = raised
+        idle.append(inbox)  # first, so that the next call finds it
+        if error:
+            end.set_exception(error)
+        else:
+            end.set_result(None)
+
+    while True:
+        do(*inbox.get())
 
 
 class _OneBlasThread:

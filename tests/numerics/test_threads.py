@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -19,6 +21,41 @@ def test_work_is_shared_and_comes_back_in_order():
         return number**2
 
     assert threads.parallel(square, range(6)) == [0, 1, 4, 9, 16, 25]
+
+
+def test_a_thread_is_kept_for_more_even_after_an_error():
+    used = []
+
+    def fail():
+        used.append(threading.current_thread())
+        raise LookupError
+
+    for _ in range(3):
+        with pytest.raises(LookupError):
+            threads.started(fail).result(30)
+    assert len(set(used)) == 1
+
+
+def test_work_may_share_out_work_of_its_own():
+    sums = threads.parallel(lambda n: sum(threads.parallel(abs, range(n))), range(6))
+    assert sums == [0, 0, 1, 3, 6, 10]
+
+
+def test_threads_start_in_a_fork_and_after_the_main_thread_has_ended():
+    program = """
+import os, threading
+from nnflow.numerics.threads import started
+def say(word):
+    started(lambda: print(word, flush=True)).result(30)
+say("first")
+if not os.fork():
+    say("fork")
+    os._exit(0)
+os.wait()
+threading.Thread(target=lambda: (threading.main_thread().join(), say("late"))).start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=100)
+    assert done.stdout.split() == [b"first", b"fork", b"late"]
 
 
 def test_the_first_items_error_is_raised_though_a_later_one_came_sooner():

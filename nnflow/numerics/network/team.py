@@ -1,8 +1,8 @@
 """Threads that share every step of one large network."""
 
-import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nnflow.numerics.jit import inner
 from nnflow.numerics.network.lanes import instruction
+from nnflow.numerics.threads import started
 
 Gate = NDArray[np.int64]  # one number: the arrivals so far, or a negative one to give up
 
@@ -63,14 +64,12 @@ class Team:
     def run(self, work: Callable[[Gate, int, int], None], threads: int, rows: int) -> None:
         """Call `work(gate, worker, threads)` on each thread."""
         gate, start = np.zeros(1, np.int64), time.perf_counter()
-        others = [threading.Thread(target=work, args=(gate, i, threads)) for i in range(1, threads)]
         try:
-            for thread in others:
-                thread.start()
+            others = [started(partial(work, gate, i, threads)) for i in range(1, threads)]
             work(gate, 0, threads)
         except BaseException:  # such as Ctrl-C, after which the others would wait for ever
             gate[0] = -(2**62)
             raise
-        for thread in others:
-            thread.join()
+        for other in others:
+            other.result()
         self.costs[threads] = (time.perf_counter() - start) / rows
