@@ -96,6 +96,16 @@ def test_a_full_disk_is_a_clear_error_and_leaves_no_hit(spec, monkeypatch):
     assert len(ran(nnflow.run(spec))) == 7
 
 
+def test_a_file_system_without_locks_is_a_clear_error(spec, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.raises(nnflow.DataError, match=r"Could not lock the cache in .*No locks available"):
+        nnflow.run(spec)
+    assert stored_files(spec) == []
+
+
 def test_after_a_kill_the_same_command_resumes(gated, tmp_path):
     with subprocess.Popen(command("run", gated)) as process:
         wait_for(tmp_path / "begun")
