@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 
@@ -33,6 +34,14 @@ def by_id(run, part):
 
 def ran(run):
     return [stage["id"] for stage in run.stages if stage["status"] == "ran"]
+
+
+def until(condition):
+    deadline = time.monotonic() + 100
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
 
 
 def command(*arguments):

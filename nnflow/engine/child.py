@@ -74,7 +74,7 @@ class Child:
         made: dict[str, Done] = self._answer(job.tasks, watcher)
         for name, (node, after) in job.tasks.items():
             if isinstance(step := made[name], Step):
-                parents: Any = tuple((made | job.given)[parent] for parent in after)
+                parents: Any = tuple(made.get(parent) or job.given[parent] for parent in after)
                 made[name] = replace(step, node=node, parents=parents)
             watcher.finished(node)
         return made

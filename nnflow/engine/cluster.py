@@ -13,7 +13,6 @@ from nnflow.engine.schedule import Done, Failure, Task, attempt, packed, unpacke
 from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Worker
-from nnflow.registry.catalogue import Registry
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -26,23 +25,23 @@ def execute(
     tasks: Mapping[str, Task],
     given: Mapping[str, Step],
     worker: Worker,
-    registry: Registry,
+    setting: Setting,
     address: str,
 ) -> dict[str, Done]:
     """As `schedule.execute`, on the cluster whose scheduler is at `address`."""
     # A worker that sees this file has the same cache.
     token = worker.store.locks.folder / f"{os.urandom(16).hex()}.lock"
-    setting = pickle.dumps((token, Setting.of(worker, registry, tasks, given)))
+    sent = pickle.dumps((token, setting))
     # All is pickled here, so that the scheduler, which has no plugins, never has to open it.
     graph: dict[str, Any] = {f"{token.stem}-{n}": packed(s) for n, s in given.items()}
     keys = {name: f"{task.node.id}-{name}-{token.stem}" for name, task in tasks.items()}
     for name, task in tasks.items():
         inputs = [keys.get(parent, f"{token.stem}-{parent}") for parent in task.after]
-        graph[keys[name]] = (_work, setting, pickle.dumps(task.node), *inputs)
+        graph[keys[name]] = (_work, sent, pickle.dumps(task.node), *inputs)
     token.touch()
     try:
         with _connected(address) as client:
-            _check_workers(client, setting)
+            _check_workers(client, sent)
             futures = client.get(graph, list(keys.values()), sync=False)
             results = _collect(client, dict(zip(futures, tasks, strict=True)), tasks, worker)
     finally:

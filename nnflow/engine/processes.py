@@ -15,7 +15,6 @@ from nnflow.engine.schedule import Done, Task, cached_steps
 from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Watcher, Worker
-from nnflow.registry.catalogue import Registry
 
 log = logging.getLogger("nnflow")
 
@@ -24,7 +23,7 @@ def execute(
     tasks: Mapping[str, Task],
     given: Mapping[str, Step],
     worker: Worker,
-    registry: Registry,
+    setting: Setting,
     jobs: int,
 ) -> dict[str, Done]:
     """As `schedule.execute`, in up to `jobs` processes."""
@@ -32,7 +31,7 @@ def execute(
     for name in tasks.keys() & done:
         worker.watcher.finished(tasks[name].node)
     cut = waves({name: task for name, task in tasks.items() if name not in done})
-    crew = _Crew(Setting.of(worker, registry, tasks, given), worker.watcher)
+    crew = _Crew(setting, worker.watcher)
     with crew.of(min(jobs, max(map(len, cut), default=1)) - 1):
         for wave in cut:
             for chain in wave:

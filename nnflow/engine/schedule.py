@@ -1,4 +1,4 @@
-"""Doing a graph of nodes here: in turn, or on threads. Stages do their work without the GIL."""
+"""Doing a graph of nodes here: in turn, or on threads."""
 
 import pickle
 from collections.abc import Mapping, Sequence

@@ -13,6 +13,7 @@ from nnflow.engine import cluster, processes, schedule
 from nnflow.engine.node import Node
 from nnflow.engine.planner import Planner
 from nnflow.engine.schedule import Done, Task
+from nnflow.engine.setting import Setting
 from nnflow.engine.step import Step
 from nnflow.engine.worker import Watcher, Worker
 from nnflow.spec.loader import Spec, SpecSource, load_spec
@@ -56,11 +57,12 @@ class Session:
         if jobs < 1:
             raise SpecError(f"`jobs` must be at least 1, not {jobs}.")
         self.worker.watcher.expect(len(tasks))
-        if scheduler and tasks:
-            return cluster.execute(tasks, given, self.worker, self.spec.registry, scheduler)
-        if trials:
-            return processes.execute(tasks, given, self.worker, self.spec.registry, jobs)
-        return schedule.execute(tasks, given, self.worker, jobs)
+        if not (tasks and (scheduler or trials)):
+            return schedule.execute(tasks, given, self.worker, jobs)
+        setting = Setting.of(self.worker, self.spec.registry, tasks, given)
+        if scheduler:
+            return cluster.execute(tasks, given, self.worker, setting, scheduler)
+        return processes.execute(tasks, given, self.worker, setting, jobs)
 
 
 @contextmanager

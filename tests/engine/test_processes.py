@@ -4,13 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import NET, PREPARE, SPLIT, command, houses, plugin
+from samples import NET, PREPARE, SPLIT, command, houses, plugin, until
 
 import nnflow
 from nnflow.engine.processes import waves
@@ -48,14 +47,6 @@ def meeting(write_spec, tmp_path):
         return write_spec(stages, houses(), plugins=["p.py"], sweep=plan, target="price")
 
     return write
-
-
-def until(condition):
-    deadline = time.monotonic() + 100
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 def alive(pid):

@@ -6,11 +6,10 @@ import os
 import random
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import pytest
-from samples import REGRESSION, by_id, command, houses, plugin, ran
+from samples import REGRESSION, by_id, command, houses, plugin, ran, until
 from stress import crowd, kills
 
 import nnflow
@@ -43,13 +42,6 @@ def gated(write_spec, tmp_path):
     (tmp_path / "p.py").write_text(GATE)
     stages = [*REGRESSION[:3], {"use": "acme.it", "columns": "size"}, *REGRESSION[3:]]
     return write_spec(stages, houses(), plugins=["p.py"], target="price")
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 120
-    while not path.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def stored_files(spec):
@@ -108,7 +100,7 @@ def test_a_file_system_without_locks_is_a_clear_error(spec, monkeypatch):
 
 def test_after_a_kill_the_same_command_resumes(gated, tmp_path):
     with subprocess.Popen(command("run", gated)) as process:
-        wait_for(tmp_path / "begun")
+        until((tmp_path / "begun").exists)
         process.kill()
     (tmp_path / "go").touch()
     assert ran(nnflow.run(gated)) == ["acme", "encode", "net", "evaluate"]
@@ -116,7 +108,7 @@ def test_after_a_kill_the_same_command_resumes(gated, tmp_path):
 
 def test_a_second_run_waits_and_reuses_the_firsts_result(gated, tmp_path):
     with subprocess.Popen(command("run", gated, "--json"), stdout=subprocess.PIPE) as first:
-        wait_for(tmp_path / "begun")
+        until((tmp_path / "begun").exists)
         threading.Timer(0.5, (tmp_path / "go").touch).start()
         second = nnflow.run(gated)
         assert json.load(first.stdout)["metrics"] == second.metrics
@@ -140,7 +132,7 @@ def test_pruning_spares_what_a_live_run_uses(gated, tmp_path):
         os.utime(file, (1e9, 1e9))
     arguments = command("run", gated, "--json", "--set", "net.hidden=[3]")
     with subprocess.Popen(arguments, stdout=subprocess.PIPE) as live:
-        wait_for(tmp_path / "begun")
+        until((tmp_path / "begun").exists)
         assert upkeep.prune(store, size=0).entries == 4  # those below the gate
         (tmp_path / "go").touch()
         assert json.load(live.stdout)["metrics"] == right.metrics

@@ -108,7 +108,6 @@ def _shares(targets: Floats) -> bool:
 
 
 def _exclusive(targets: Floats) -> bool:
-    sums = targets @ np.ones(
-        targets.shape[1], targets.dtype
-    )  # far quicker than `sum` on short rows
+    # A product is far quicker than `sum` on short rows.
+    sums = targets @ np.ones(targets.shape[1], targets.dtype)
     return not (np.abs(sums - 1) > 1e-3).any()
